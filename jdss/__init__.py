@@ -1,0 +1,1 @@
+"""Bayesian regression with coefficients that drift and switch on and off."""
