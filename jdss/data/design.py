@@ -1,0 +1,166 @@
+"""The regression that a user asked for, checked and ready to fit."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from jdss.data import gaps
+from jdss.data.columns import locate, quoted, row_name, spans
+from jdss.data.future import new_rows, next_periods
+from jdss.data.inputs import Names, gather
+from jdss.data.lags import lagged, shifts
+from jdss.data.periods import between
+
+__all__ = ["INTERCEPT", "Design", "build_design", "new_rows", "next_periods"]
+
+INTERCEPT = "intercept"
+_FEWEST_PERIODS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """A response and its predictors, period by period.
+
+    Attributes:
+        y: The response, float64; NaN is a gap.
+        X: The predictors, float64 and finite, on the index of `y`, without an intercept column.
+        intercept: Whether the model has an intercept.
+        recipe: How X was made, as plain JSON data: `response` (its name), `formula` (text or None),
+            `horizon` (or None), `columns` (for each column of X its `name`, `source`, `lag` and `own`,
+            true for a lag of the response) and `placeholder_rows` (positions where the response is
+            missing and X repeats earlier values).
+        future: The rows of X after the sample that lagging has already made known.
+        notes: Sentences for the user on what was trimmed, dropped or treated as a gap.
+    """
+
+    y: pd.Series
+    X: pd.DataFrame
+    intercept: bool
+    recipe: dict[str, Any]
+    future: pd.DataFrame
+    notes: tuple[str, ...]
+
+
+def build_design(
+    y: Any,
+    X: Any = None,
+    *,
+    intercept: bool = True,
+    columns: Names | None = None,
+    exclude: Names = (),
+    lags: int | Sequence[int] | None = None,
+    own_lags: int = 0,
+    horizon: int | None = None,
+    start: Any = None,
+    end: Any = None,
+    missing: str = "refuse",
+) -> Design:
+    """Check the data and lay out the regression. Bad input raises a one-line `ValueError`.
+
+    Args:
+        y: The response's values, the name of its column in `X`, or a formula over the columns of `X`.
+        X: The predictors, or the whole table when `y` is text; None for no predictors.
+        intercept: False, or `- 1` in a formula, leaves the intercept out.
+        columns: The predictors to use; by default all.
+        exclude: Predictors to leave out.
+        lags: p for lags 1 to p of each predictor, or a sequence of lags, where 0 is the current value.
+        own_lags: p adds lags 1 to p of the response.
+        horizon: h moves lag 1 to h periods before the response, and implies `lags=1`.
+        start: The first period of the response to fit. Lags may reach back before it.
+        end: The last period to fit.
+        missing: For a gap in a predictor: "refuse", "trim" to the longest complete stretch of periods,
+            or "drop" the series.
+    """
+    if missing not in gaps.POLICIES:
+        raise ValueError(f"missing must be one of {quoted(gaps.POLICIES)}, not {missing!r}")
+    predictor_shifts, own_shifts = shifts(lags, own_lags, horizon)
+    response, predictors, dates, formula_intercept, notes = gather(y, X, columns, exclude)
+    intercept = bool(intercept) and formula_intercept
+    _check_response(response)
+    longest = max(own_shifts + (predictor_shifts if predictors.shape[1] else []), default=0)
+    if len(response) - longest < _FEWEST_PERIODS:
+        raise ValueError(f"a lag of {longest} leaves fewer than {_FEWEST_PERIODS} of {len(response)} periods")
+    layout, values = lagged(response, predictors, predictor_shifts, own_shifts)
+
+    wanted = between(dates, start, end)
+    too_early = wanted & (np.arange(len(response)) < longest)
+    if too_early.any():
+        notes.append(f"The lags use up {spans(response.index, too_early)}.")
+    rows = np.flatnonzero(wanted & ~too_early)
+    unusable = gaps.follows_gap(response, predictors, layout)[rows]
+    target = response.iloc[rows].mask(unusable)
+    if unusable.any():
+        notes.append(f"The response at {spans(target.index, unusable)} is not used: its lags fall in a gap.")
+    _check_response(target)
+
+    known = pd.DataFrame(values, columns=[column.name for column in layout])
+    kept, layout, cut = gaps.resolve(target, known.iloc[rows].set_axis(target.index), layout, missing)
+    known, rows, target = known[[column.name for column in layout]], rows[kept], target.iloc[kept]
+    kept, ends = gaps.without_empty_ends(target, known.iloc[rows])
+    rows, target = rows[kept], target.iloc[kept]
+    matrix, placeholders, filled = gaps.with_placeholders(known.iloc[rows].set_axis(target.index))
+    _check_response(target)
+    _check_predictors(matrix, target.notna().to_numpy(), intercept)
+
+    reach = min((column.lag for column in layout), default=0)
+    future, unknown = _future(known, response.index, int(rows[-1]) + 1, reach)
+    recipe = {
+        "response": response.name,
+        "formula": y if isinstance(y, str) and y != response.name else None,
+        "horizon": None if horizon is None else int(horizon),
+        "columns": [column._asdict() for column in layout],
+        "placeholder_rows": placeholders,
+    }
+    target.attrs = {}
+    return Design(target, matrix, intercept, recipe, future, (*notes, *cut, *ends, *filled, *unknown))
+
+
+def _future(known: pd.DataFrame, index: pd.Index, first: int, reach: int) -> tuple[pd.DataFrame, list[str]]:
+    """Up to `reach` complete rows from position `first` on, and a note on the first incomplete one."""
+    rows = known.iloc[first : first + reach]
+    within = first + len(rows) <= len(index)
+    rows = rows.set_axis(
+        index[first : first + len(rows)] if within else next_periods(index[:first], len(rows))
+    )
+    incomplete = np.flatnonzero(rows.isna().to_numpy(dtype=bool).any(axis=1))
+    if incomplete.size == 0:
+        return rows, []
+    note = f"A forecast needs values that the data lack: {locate(rows.isna())}."
+    return rows.iloc[: incomplete[0]], [note]
+
+
+def _check_response(y: pd.Series) -> None:
+    observed = y.dropna()
+    where = f" from {row_name(y.index, 0)} to {row_name(y.index, -1)}" if len(y) else ""
+    if observed.empty and len(y):
+        raise ValueError(f"the response {y.name!r} is missing in every period{where}")
+    if len(observed) < _FEWEST_PERIODS:
+        raise ValueError(
+            f"the response {y.name!r} has {len(observed)} observed period(s){where}: "
+            f"a fit needs at least {_FEWEST_PERIODS}"
+        )
+    if observed.min() == observed.max():
+        raise ValueError(f"the response {y.name!r} is constant at {observed.iloc[0]:g}{where}")
+
+
+def _check_predictors(X: pd.DataFrame, observed: np.ndarray, intercept: bool) -> None:
+    if INTERCEPT in X.columns:
+        raise ValueError(f"the name {INTERCEPT!r} is reserved: rename that column or leave it out")
+    if X.shape[1] == 0 and not intercept:
+        raise ValueError("the model has no predictors and no intercept: add one or the other")
+    values = X.to_numpy()[observed]
+    zero = (values == 0).all(axis=0)
+    if zero.any():
+        raise ValueError(
+            f"column {quoted(X.columns[zero])} is constant at zero wherever the response is observed: "
+            "leave it out"
+        )
+    constant = np.ptp(values, axis=0) <= 4 * np.finfo(float).eps * np.abs(values).max(axis=0)
+    if intercept and constant.any():
+        raise ValueError(
+            f"column {quoted(X.columns[constant])} is constant wherever the response is observed, so it "
+            "repeats the intercept: leave it out, or turn the intercept off"
+        )
