@@ -1,0 +1,49 @@
+import csv
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from jdss.data.export import atomic, write_csv
+
+
+def rows_of(path):
+    return list(csv.reader(path.read_text(encoding="utf-8").splitlines()))
+
+
+def test_text_cannot_run_as_a_formula_and_numbers_are_untouched(tmp_path):
+    names = ["=SUM(A1)", "-x", "@y", 'a,"é"', None]
+    values = [-1.5, 1 / 3, -1e-300, np.nan, 2.0]
+    write_csv(pd.DataFrame({"+name": names, "value": values}), tmp_path / "out.csv")
+    header, *rows = rows_of(tmp_path / "out.csv")
+    assert header == ["'+name", "value"]
+    assert [row[0] for row in rows] == ["'=SUM(A1)", "'-x", "'@y", 'a,"é"', ""]
+    np.testing.assert_array_equal([float(row[1] or "nan") for row in rows], values)
+
+
+@pytest.mark.parametrize(
+    ("index", "label"),
+    [(pd.PeriodIndex(["1965Q2"], freq="Q"), "1965Q2"), (pd.to_datetime(["2020-03-16"]), "2020-03-16")],
+)
+def test_dates_lead_the_columns(tmp_path, index, label):
+    write_csv(pd.DataFrame({"mean": [0.5]}, index=index.rename("time")), tmp_path / "out.csv")
+    assert rows_of(tmp_path / "out.csv") == [["time", "mean"], [label, "0.5"]]
+
+
+def test_a_failed_write_leaves_the_old_file(tmp_path):
+    path = tmp_path / "report.html"
+    path.write_text("old")
+    with pytest.raises(KeyboardInterrupt), atomic(path) as draft:
+        draft.write_text("half")
+        raise KeyboardInterrupt
+    assert (path.read_text(), list(tmp_path.iterdir())) == ("old", [path])
+
+
+def test_a_finished_write_has_the_usual_permissions(tmp_path):
+    path, ordinary = tmp_path / "results" / "fit.nc", tmp_path / "ordinary"
+    ordinary.touch()
+    with atomic(path) as draft:
+        draft.write_text("new")
+        assert (draft.suffix, path.exists()) == (".nc", False)
+    assert (path.read_text(), path.stat().st_mode) == ("new", ordinary.stat().st_mode)
+    assert list(path.parent.iterdir()) == [path]
