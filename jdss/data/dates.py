@@ -9,9 +9,10 @@ from jdss.data.columns import first_line, require_known
 from jdss.data.periods import as_periods, is_dated
 
 _TIME_NAME = re.compile(
-    r"|unnamed: 0|(sas|observation_|time_)?(date|period)s?|time|t|obs|index|year|quarter|month|yyyymm(dd)?",
-    re.IGNORECASE,
+    r"(sas|observation_|time_)?(date|period)s?|time|year|quarter|month|yyyymm(dd)?", re.IGNORECASE
 )
+_COUNTER_NAMES = ("", "unnamed: 0", "t", "obs", "index")
+_EXCEL_EPOCH = pd.Timestamp("1899-12-30")
 _QUARTERS = (
     r"^(?P<year>\d{4})[-:/_. ]*[QTK] ?(?P<quarter>[1-4])$",
     r"^[QTK](?P<quarter>[1-4])[-:/_. ]*(?P<year>\d{4})$",
@@ -65,6 +66,12 @@ def _read(text: pd.Series, *, dayfirst: bool) -> pd.DatetimeIndex:
     return pd.DatetimeIndex(stamps.mask(next_century, stamps - pd.DateOffset(years=100)))
 
 
+def _keeps_calendar(stamps: pd.DatetimeIndex) -> bool:
+    """Whether the dates fill at least half of a regular calendar between the first and the last."""
+    periods = as_periods(stamps.unique().sort_values())
+    return periods is not None and len(pd.period_range(periods[0], periods[-1])) <= 2 * len(periods)
+
+
 def parse_dates(labels: pd.Series, date_format: str | None = None) -> pd.DatetimeIndex:
     """The first day of each label's period. Unreadable and ambiguous labels are refused.
 
@@ -92,7 +99,7 @@ def parse_dates(labels: pd.Series, date_format: str | None = None) -> pd.Datetim
             f"cannot read {labels.iloc[row]!r} {where} as a date: correct it, or set the date_format option"
         )
     if len(valid) == 2 and not valid[0].equals(valid[1]):
-        regular = [reading for reading in valid if as_periods(reading.unique().sort_values()) is not None]
+        regular = [reading for reading in valid if _keeps_calendar(reading)]
         if len(regular) != 1:
             raise ValueError(
                 f"the date {labels.iloc[(valid[0] != valid[1]).argmax()]!r} is ambiguous, day first or month "
@@ -115,10 +122,6 @@ def dates_of(index: pd.Index) -> pd.Index | None:
         return None
 
 
-def names_time(name: str) -> bool:
-    return _TIME_NAME.fullmatch(name) is not None
-
-
 def find_dates(
     cells: pd.DataFrame, column: str | None, date_format: str | None
 ) -> tuple[list[str], pd.Index]:
@@ -132,7 +135,12 @@ def find_dates(
         return [], pd.RangeIndex(len(cells))
     labels = cells[name]
     if date_format is None and labels.str.fullmatch(r"-?\d+").all() and not _spell_dates(labels):
-        return [name], pd.Index(labels.astype(int), name=name or None)
+        numbers = pd.Index(labels.astype(int), name=name or None)
+        if "date" in name.casefold() and labels.str.fullmatch(r"[1-6]\d{4}").all():
+            return [name], pd.to_datetime(numbers, unit="D", origin=_EXCEL_EPOCH)
+        return [name], numbers
+    if date_format is None and labels.str.fullmatch(r"\d+(?:\.\d+)?").all() and not _spell_dates(labels):
+        return [name], pd.Index(labels.astype(float), name=name or None)
     return [name], parse_dates(labels, date_format)
 
 
@@ -172,10 +180,12 @@ def _date_column(cells: pd.DataFrame, date_format: str | None) -> str | None:
     name, first = cells.columns[0], cells.iloc[:, 0]
     if date_format is not None:
         return name
-    if names_time(name):
-        return name if name or first.str.fullmatch(r"-?\d+").all() else None
+    if _TIME_NAME.fullmatch(name) or (
+        name.casefold() in _COUNTER_NAMES and first.str.fullmatch(r"-?\d+").all()
+    ):
+        return name
     if _spell_dates(first):
         stamps = _read(_rewritten(first), dayfirst=False)
-        if not stamps.hasnans and as_periods(stamps.sort_values()) is not None:
+        if not stamps.hasnans and _keeps_calendar(stamps):
             return name
     return None

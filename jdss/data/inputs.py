@@ -1,5 +1,6 @@
 """From arrays, pandas objects, a column name or a formula to named numbers in date order."""
 
+import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -93,13 +94,14 @@ def _from_table(y: str, X: Any, chosen: list[str] | None, exclude: list[str]) ->
             raise ValueError("give either a formula or the columns option, not both")
         response, predictors, intercept = evaluate(y, table, _select(table, usable, None, exclude))
         predictors = predictors.drop(columns=exclude, errors="ignore")
+        text = [name for name in text if "." in y and not re.search(rf"(?<!\w){re.escape(name)}(?!\w)", y)]
     else:
         require_known([y], table.columns.tolist())
         response, intercept = as_numbers(table[[y]])[y], True
         predictors = as_numbers(
             table[_select(table, [name for name in usable if name != y], chosen, exclude)]
         )
-    ignored = [name for name in text if name != date_column and name not in exclude and name not in y]
+    ignored = [name for name in text if name != date_column and name not in exclude]
     if ignored and chosen is None:
         notes.append(f"Columns that hold no numbers are not used: {quoted(ignored)}.")
     return Variables(response, predictors, dates, intercept, [*X.attrs.get("notes", ()), *notes])

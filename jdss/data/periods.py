@@ -34,17 +34,23 @@ def _month_step(stamps: pd.DatetimeIndex) -> int | None:
 def _is_trading_days(stamps: pd.DatetimeIndex) -> bool:
     """Whether daily dates never fall on some day of the week, so that closed days are not gaps."""
     steps = np.diff(stamps.normalize()) / np.timedelta64(1, "D")
-    return bool(steps.min() == 1 and steps.max() > 1 and stamps.dayofweek.nunique() < 7)
+    return bool(steps.min() == 1 and steps.max() > 1 and stamps.day_of_week.nunique() < 7)
 
 
 def as_periods(dates: pd.Index) -> pd.PeriodIndex | None:
     """Sorted dates as years, quarters, months, weeks or days; None if they keep to no such calendar."""
+    if (
+        isinstance(dates, pd.PeriodIndex)
+        and dates.freqstr != "D"
+        and _regular_step(dates.asi8) == dates.freq.n
+    ):
+        return dates
     stamps = _timestamps(dates)
     if months := _month_step(stamps):
         return stamps.to_period({12: "Y", 3: "Q"}.get(months, f"{months}M"))
     days = _regular_step(stamps.to_period("D").asi8)
     if days == 7:
-        return stamps.to_period(f"W-{_WEEKDAYS[stamps[0].dayofweek]}")
+        return stamps.to_period(f"W-{_WEEKDAYS[stamps[0].day_of_week]}")
     if days == 1 and not _is_trading_days(stamps):
         return stamps.to_period("D")
     return None
@@ -130,6 +136,6 @@ def _spacing(dates: pd.DatetimeIndex) -> Any:
         return "D"
     if months := _month_step(dates):
         return pd.offsets.MonthEnd(months) if dates.is_month_end.all() else pd.DateOffset(months=months)
-    if _is_trading_days(dates) and dates.dayofweek.max() < 5:
+    if _is_trading_days(dates) and dates.day_of_week.max() < 5:
         return "B"
     return (dates[1:] - dates[:-1]).sort_values()[(len(dates) - 2) // 2]

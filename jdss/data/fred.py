@@ -1,0 +1,70 @@
+"""The transformation codes of McCracken and Ng's FRED-MD and FRED-QD files."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from jdss.data.columns import locate, non_numeric, require_known, spans
+
+# For each code: what is differenced, and how many times.
+_CODES = {
+    1: ("level", 0),
+    2: ("level", 1),
+    3: ("level", 2),
+    4: ("log", 0),
+    5: ("log", 1),
+    6: ("log", 2),
+    7: ("growth", 1),
+}
+
+
+def split_codes(cells: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, str]]:
+    """Take the `factors` and `transform` rows from under the header; returns the rest and the codes."""
+    codes: dict[str, str] = {}
+    while len(cells) > 1 and (label := cells.iat[0, 0].casefold().rstrip(":")) in ("factors", "transform"):
+        if label == "transform":
+            codes = cells.iloc[0, 1:].to_dict()
+        cells = cells.iloc[1:]
+    return cells, codes
+
+
+def _checked(name: str, code: int | str) -> int:
+    try:
+        number = float(str(code).replace(",", "."))
+    except ValueError:
+        number = np.nan
+    if number not in _CODES:
+        raise ValueError(f"the transformation code of {name!r} is {code!r}: set one from 1 to 7 in codes")
+    return int(number)
+
+
+def apply_codes(table: pd.DataFrame, codes: Mapping[str, int | str]) -> tuple[pd.DataFrame, list[str]]:
+    """Transform the series, and cut the first periods, which differencing leaves empty.
+
+    Without that cut no differenced series would count as complete.
+    """
+    require_known(codes, table.columns.tolist())
+    # A column with text in it stays as it is, to be refused if it is ever selected.
+    text = set(non_numeric(table))
+    checked = {name: _checked(name, code) for name, code in codes.items() if name not in text}
+    columns, undefined, lost = dict(table.items()), {}, 0
+    for name, code in checked.items():
+        base, differences = _CODES[code]
+        series = table[name]
+        if base == "log":
+            undefined[name] = series <= 0
+            series = np.log(series.mask(undefined[name]))
+        elif base == "growth":
+            undefined[name] = series.shift() == 0
+            series = series / series.shift().mask(undefined[name]) - 1
+        for _ in range(differences):
+            series = series.diff()
+        columns[name] = series
+        lost = max(lost, differences + (base == "growth"))
+    notes = [f"Applied transformation codes to {len(checked)} series."]
+    if lost:
+        notes.append(f"Differencing uses up {spans(table.index, np.arange(len(table)) < lost)}.")
+    if any(marked.any() for marked in undefined.values()):
+        notes.append(f"A log or growth rate is undefined, so missing, in {locate(pd.DataFrame(undefined))}.")
+    return pd.DataFrame(columns).iloc[lost:], notes
