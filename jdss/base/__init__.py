@@ -1,0 +1,1 @@
+"""Loops, Metropolis steps and array types that every sampler shares."""

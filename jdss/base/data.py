@@ -1,0 +1,30 @@
+"""The regression as the samplers see it."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float
+
+
+class Data(NamedTuple):
+    """Scaled data, predictor by time. `y` holds any finite number where it is not observed."""
+
+    y: Float[Array, " T"]
+    X: Float[Array, "q T"]
+    observed: Bool[Array, " T"]
+
+    def residual(self, beta: Float[Array, "q T"]) -> Float[Array, " T"]:
+        return jnp.where(self.observed, self.y - (self.X * beta).sum(0), 0.0)
+
+
+class NoiseView(NamedTuple):
+    """What a prior's update needs to know of the noise.
+
+    An update that integrates the paths out may also add one shift to every log variance:
+    `log_prior` is the noise model's log density at that shift, and `movable` says whether it is free.
+    """
+
+    precision: Float[Array, " T"]  # zero where y is missing
+    log_prior: Callable[[Array], Array]
+    movable: Bool[Array, ""]

@@ -1,0 +1,64 @@
+"""Loops, written once and shaped for the device that will run them.
+
+A CPU wants tight rolled loops compiled into one function. A GPU pays a kernel launch for every
+loop step, so it wants them unrolled, with trip counts that are known when compiling.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import jax
+from jax import lax
+from jax.experimental.xla_metadata import set_xla_metadata
+from jaxtyping import Array
+
+Carry = TypeVar("Carry")
+
+GPU_UNROLL = 16
+
+# These contexts are part of every jit cache key, so a trace for one device is never reused for another.
+for_gpu = jax.make_user_context(False)
+fusing = jax.make_user_context(False)
+
+# `fused` needs these on the enclosing jit: a fused call cannot hold XLA's library fusions.
+CPU_COMPILER_OPTIONS = {"xla_cpu_experimental_ynn_fusion_type": "", "xla_cpu_prefer_vector_width": 512}
+
+
+def recur(
+    step: Callable[[Carry, Any], tuple[Carry, Any]], start: Carry, inputs: Any, reverse: bool = False
+) -> Any:
+    """A `lax.scan` over time."""
+    return lax.scan(step, start, inputs, reverse=reverse, unroll=GPU_UNROLL if for_gpu.value else 1)
+
+
+def repeat(count: Array, bound: int, body: Callable[[Array, Carry], Carry], start: Carry) -> Carry:
+    """Apply `body` for i < count, where `count` is traced and never exceeds `bound`."""
+    if for_gpu.value:
+        return lax.fori_loop(0, bound, lambda i, c: lax.cond(i < count, lambda: body(i, c), lambda: c), start)
+    return lax.fori_loop(0, count, body, start)
+
+
+def fused(function: Callable[..., Carry], *args: Any) -> Carry:
+    """Call `function`, as a single machine-code routine where `fusing` is on.
+
+    XLA's CPU runtime otherwise dispatches each small operation of each loop step by itself, which
+    costs ten times the arithmetic. The function must not sort, scatter or call LAPACK.
+    """
+    if not fusing.value:
+        return function(*args)
+    with fusing(False):
+        return set_xla_metadata(jax.jit(function)(*args), xla_cpu_small_call="true", inlineable="false")
+
+
+def take(rows: Carry, i: Array) -> Carry:
+    """Row i of every array in a tree."""
+    return jax.tree.map(
+        lambda a: lax.dynamic_index_in_dim(a, i, keepdims=False, allow_negative_indices=False), rows
+    )
+
+
+def put(rows: Carry, i: Array, row: Any) -> Carry:
+    """A tree with row i replaced. Unlike `.at[i].set`, this is no scatter."""
+    return jax.tree.map(
+        lambda a, r: lax.dynamic_update_index_in_dim(a, r, i, 0, allow_negative_indices=False), rows, row
+    )

@@ -1,0 +1,1 @@
+"""Random variates that JAX lacks, and the hyperpriors built on them."""

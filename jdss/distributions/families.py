@@ -1,0 +1,72 @@
+"""The hyperpriors that users write. Wherever one is accepted, a plain number fixes the parameter."""
+
+import math
+from dataclasses import dataclass, fields
+from numbers import Real
+
+
+def require_positive(name: str, value: object) -> None:
+    if not isinstance(value, Real) or not 0 < float(value) < math.inf:
+        raise ValueError(f"{name} must be a positive number, not {value!r}")
+
+
+def require_finite(name: str, value: object) -> None:
+    if not isinstance(value, Real) or not math.isfinite(value):
+        raise ValueError(f"{name} must be a finite number, not {value!r}")
+
+
+@dataclass(frozen=True)
+class _PositiveParameters:
+    def __post_init__(self) -> None:
+        for field in fields(self):
+            require_positive(f"{type(self).__name__}'s {field.name}", getattr(self, field.name))
+
+
+@dataclass(frozen=True)
+class Beta(_PositiveParameters):
+    """A prior for a probability, with mean a / (a + b)."""
+
+    a: float
+    b: float
+
+
+@dataclass(frozen=True)
+class Gamma(_PositiveParameters):
+    """A prior for a variance, with mean shape / rate."""
+
+    shape: float
+    rate: float
+
+
+@dataclass(frozen=True)
+class InverseGamma(_PositiveParameters):
+    """A prior for a variance whose reciprocal is Gamma(shape, scale)."""
+
+    shape: float
+    scale: float
+
+
+@dataclass(frozen=True)
+class Normal:
+    """A prior for a real number."""
+
+    mean: float
+    sd: float
+
+    def __post_init__(self) -> None:
+        require_finite("Normal's mean", self.mean)
+        require_positive("Normal's sd", self.sd)
+
+
+ProbabilitySpec = Beta | float
+VarianceSpec = Gamma | InverseGamma | float
+
+
+def check_probability(name: str, spec: object) -> None:
+    if not isinstance(spec, Beta) and not (isinstance(spec, Real) and 0 <= float(spec) <= 1):
+        raise ValueError(f"{name} must be a Beta or a number from 0 to 1, not {spec!r}")
+
+
+def check_variance(name: str, spec: object) -> None:
+    if not isinstance(spec, Gamma | InverseGamma):
+        require_positive(f"{name}, unless a Gamma or an InverseGamma,", spec)

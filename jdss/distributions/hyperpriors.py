@@ -1,0 +1,67 @@
+"""Hyperpriors as arrays. Even whether a parameter is fixed is data, so no change of prior recompiles."""
+
+from typing import NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+from jax.nn import log_sigmoid
+from jaxtyping import Array, ArrayLike, PRNGKeyArray
+from scipy.special import logit
+
+from jdss.distributions.families import Beta, Gamma, InverseGamma, ProbabilitySpec, VarianceSpec
+from jdss.distributions.gig import draw_log_gig, draw_logit_beta, log_gig_density
+
+
+class ProbabilityPrior(NamedTuple):
+    """Beta(a, b) on a probability that is stored as its logit, or a point mass at `centre`."""
+
+    a: ArrayLike
+    b: ArrayLike
+    centre: ArrayLike
+    free: ArrayLike
+
+    @classmethod
+    def of(cls, spec: ProbabilitySpec) -> "ProbabilityPrior":
+        if isinstance(spec, Beta):
+            return cls(np.float64(spec.a), np.float64(spec.b), np.log(spec.a / spec.b), np.True_)
+        return cls(np.float64(1), np.float64(1), logit(np.float64(spec)), np.False_)
+
+    def log_density(self, logit: Array) -> Array:
+        return jnp.where(self.free, self.a * log_sigmoid(logit) + self.b * log_sigmoid(-logit), 0.0)
+
+    def draw(self, key: PRNGKeyArray, successes: Array, failures: Array) -> Array:
+        return jnp.where(self.free, draw_logit_beta(key, self.a + successes, self.b + failures), self.centre)
+
+    def near_centre(self, offset: Array) -> Array:
+        return self.centre + self.free * offset
+
+
+class VariancePrior(NamedTuple):
+    """GIG(p, g, h) on a variance that is stored as its logarithm, or a point mass at `centre`."""
+
+    p: ArrayLike
+    g: ArrayLike
+    h: ArrayLike
+    centre: ArrayLike
+    free: ArrayLike
+
+    @classmethod
+    def of(cls, spec: VarianceSpec) -> "VariancePrior":
+        if isinstance(spec, Gamma):
+            numbers = spec.shape, 2 * spec.rate, 0, np.log(spec.shape / spec.rate)
+        elif isinstance(spec, InverseGamma):
+            numbers = -spec.shape, 0, 2 * spec.scale, np.log(spec.scale / spec.shape)
+        else:
+            numbers = 1, 1, 1, np.log(spec)
+        p, g, h, centre = np.array(numbers, float)
+        return cls(p, g, h, centre, np.bool_(isinstance(spec, Gamma | InverseGamma)))
+
+    def log_density(self, log_variance: Array) -> Array:
+        return jnp.where(self.free, log_gig_density(log_variance, self.p, self.g, self.h), 0.0)
+
+    def draw(self, key: PRNGKeyArray, p: ArrayLike, g: ArrayLike = 0.0, h: ArrayLike = 0.0) -> Array:
+        """A draw given a likelihood proportional to x^p exp(−(g x + h/x)/2)."""
+        return jnp.where(self.free, draw_log_gig(key, self.p + p, self.g + g, self.h + h), self.centre)
+
+    def near_centre(self, offset: Array) -> Array:
+        return self.centre + self.free * offset

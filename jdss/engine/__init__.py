@@ -1,0 +1,1 @@
+"""The sweep, and the running of chains. It knows no particular prior."""

@@ -1,0 +1,1 @@
+"""Scaling, checks and convergence around the engine: NumPy in, NumPy out."""

@@ -1,0 +1,68 @@
+"""One stationary state of unit variance, seen through unit noise:
+
+    y_t = z_t b_t + N(0, 1),    b_t = φ b_t−1 + N(0, 1 − φ²).
+
+The filter broadcasts over trailing axes, so that several candidates cost little more than one.
+"""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float, PRNGKeyArray
+
+from jdss.base.loops import recur
+
+
+class Dynamics(NamedTuple):
+    persistence: Array  # φ
+    innovation: Array  # 1 − φ², kept apart for accuracy near φ = 1
+
+    def predict(self, mean: Array, variance: Array) -> tuple[Array, Array]:
+        return self.persistence * mean, self.persistence**2 * variance + self.innovation
+
+
+class Update(NamedTuple):
+    """The state given one more observation, and that observation's prediction error."""
+
+    mean: Array
+    variance: Array
+    error: Array
+    error_precision: Array
+
+    def log_density(self) -> Array:
+        return 0.5 * (jnp.log(self.error_precision) - self.error**2 * self.error_precision)
+
+
+def observe(mean: Array, variance: Array, z: Array, y: Array) -> Update:
+    precision, error = 1 / (1 + z * z * variance), y - z * mean
+    variance = variance * precision
+    return Update(mean + variance * z * error, variance, error, precision)
+
+
+def scalar_filter(dynamics: Dynamics, loadings: Float[Array, "T ..."], y: Float[Array, " T"]) -> Update:
+    def step(carry: tuple[Array, Array], inputs: tuple[Array, Array]) -> tuple[tuple, Update]:
+        update = observe(*carry, *inputs)
+        return dynamics.predict(update.mean, update.variance), update
+
+    return recur(step, (jnp.zeros_like(loadings[0]), jnp.ones_like(loadings[0])), (loadings, y))[1]
+
+
+def scalar_log_likelihood(
+    dynamics: Dynamics, loadings: Float[Array, "T ..."], y: Float[Array, " T"]
+) -> Array:
+    """Without the constant."""
+    return scalar_filter(dynamics, loadings, y).log_density().sum(0)
+
+
+def draw_scalar_path(
+    key: PRNGKeyArray, dynamics: Dynamics, loadings: Float[Array, " T"], y: Float[Array, " T"]
+) -> Float[Array, " T"]:
+    """Forward filtering, backward sampling."""
+    mean, variance, *_ = scalar_filter(dynamics, loadings, y)
+    next_mean, next_variance = dynamics.predict(mean, variance)
+    last = jnp.arange(len(y)) == len(y) - 1
+    pull = jnp.where(last, 0.0, dynamics.persistence * variance / next_variance)
+    spread = jnp.sqrt(variance * jnp.where(last, 1.0, dynamics.innovation / next_variance))
+    offset = mean - pull * next_mean + spread * jax.random.normal(key, y.shape)
+    return recur(lambda later, x: (x[0] + x[1] * later,) * 2, jnp.zeros(()), (offset, pull), True)[1]
