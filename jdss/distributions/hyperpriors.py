@@ -33,7 +33,7 @@ class ProbabilityPrior(NamedTuple):
         return jnp.where(self.free, draw_logit_beta(key, self.a + successes, self.b + failures), self.centre)
 
     def near_centre(self, offset: Array) -> Array:
-        return self.centre + self.free * offset
+        return jnp.where(self.free, self.centre + offset, self.centre)
 
 
 class VariancePrior(NamedTuple):
@@ -47,6 +47,7 @@ class VariancePrior(NamedTuple):
 
     @classmethod
     def of(cls, spec: VarianceSpec) -> "VariancePrior":
+        numbers: tuple[float, ...]
         if isinstance(spec, Gamma):
             numbers = spec.shape, 2 * spec.rate, 0, np.log(spec.shape / spec.rate)
         elif isinstance(spec, InverseGamma):
@@ -64,4 +65,4 @@ class VariancePrior(NamedTuple):
         return jnp.where(self.free, draw_log_gig(key, self.p + p, self.g + g, self.h + h), self.centre)
 
     def near_centre(self, offset: Array) -> Array:
-        return self.centre + self.free * offset
+        return jnp.where(self.free, self.centre + offset, self.centre)
