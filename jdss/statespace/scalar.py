@@ -45,7 +45,8 @@ def scalar_filter(dynamics: Dynamics, loadings: Float[Array, "T ..."], y: Float[
         update = observe(*carry, *inputs)
         return dynamics.predict(update.mean, update.variance), update
 
-    return recur(step, (jnp.zeros_like(loadings[0]), jnp.ones_like(loadings[0])), (loadings, y))[1]
+    zero = jnp.zeros_like(loadings[0] * dynamics.persistence * dynamics.innovation)
+    return recur(step, (zero, zero + 1), (loadings, y))[1]
 
 
 def scalar_log_likelihood(

@@ -1,5 +1,6 @@
 """A two-state Markov chain k that picks the loading of a scalar state: y_t = z_t(k_t) b_t + N(0, 1)."""
 
+from functools import reduce
 from typing import NamedTuple
 
 import jax
@@ -13,7 +14,7 @@ from jdss.statespace.scalar import Dynamics, observe
 Pattern = Bool[Array, "*batch T"]
 Loadings = Float[Array, "T 2"]
 
-# No weight falls below this, so that every pattern can be proposed and no ratio is 0/0.
+# Added to weights that may underflow, so that a filter never divides by zero. It needs double precision.
 FLOOR = 1e-150
 
 
@@ -29,10 +30,10 @@ class Chain(NamedTuple):
         return log_sigmoid(jnp.stack([-self.entry, self.entry, self.exit, -self.exit])).reshape(2, 2)
 
     def log_probability(self, counts: "Counts") -> Array:
-        terms = [(1, jnp.where(counts.first, self.start, -self.start))]
+        terms = [(jnp.ones((), jnp.int32), jnp.where(counts.first, self.start, -self.start))]
         terms += [(counts.entries, self.entry), (counts.stays_off, -self.entry)]
         terms += [(counts.exits, self.exit), (counts.stays_on, -self.exit)]
-        return sum(jnp.where(n > 0, n * log_sigmoid(logit), 0.0) for n, logit in terms)
+        return reduce(jnp.add, (jnp.where(n > 0, n * log_sigmoid(logit), 0.0) for n, logit in terms))
 
     def simulate(self, key: PRNGKeyArray, before: Array, periods: int) -> Pattern:
         """The `periods` states that follow `before`, with time last."""
@@ -81,6 +82,7 @@ class BackwardChain(NamedTuple):
         last = pairs[-1, 0] + pairs[-1, 1]
         joint = jnp.concatenate([pairs[1:], jnp.broadcast_to(last[None, :, None], (1, 2, 2))])
         total = joint[:, 0] + joint[:, 1]
+        total = jnp.where(total > 0, total, 1.0)  # zero for a state that cannot be reached
         return cls(joint[:, 1] / total, joint[:, 0] / total)
 
     def draw(self, key: PRNGKeyArray) -> Pattern:
@@ -96,10 +98,11 @@ class BackwardChain(NamedTuple):
 def given_state(chain: Chain, loadings: Loadings, y: Array, state: Array) -> BackwardChain:
     """The exact law of k given the path b, by forward filtering."""
     misfit = 0.5 * (y[:, None] - loadings * state[:, None]) ** 2
-    fit = jnp.exp(jnp.minimum(misfit[:, :1], misfit[:, 1:]) - misfit)
+    # The floor is on the likelihood alone: no Metropolis step follows to refuse a forbidden transition.
+    fit = jnp.exp(jnp.minimum(misfit[:, :1], misfit[:, 1:]) - misfit) + FLOOR
 
     def step(before: Array, weight: Array) -> tuple[Array, Array]:
-        pairs = before[:, None] * weight + FLOOR
+        pairs = before[:, None] * weight
         now = pairs[0] + pairs[1]
         return now / (now[0] + now[1]), pairs
 
