@@ -71,8 +71,8 @@ def log_likelihood(model: Diagonal, y: Series) -> Float[Array, ""]:
 
 
 def best_method(periods: int, states: int) -> Method:
-    """The cheaper way to the weights, by operation counts fitted to CPU timings."""
-    return "filter" if states**2 < periods * (states / 8 + periods / 24) + 8 * periods else "observation"
+    """The cheaper way to the weights, by a line fitted to where timings cross on one CPU core."""
+    return "filter" if states < 40 + periods / 6 else "observation"
 
 
 def observation_factor(model: Diagonal) -> Float[Array, "T T"]:

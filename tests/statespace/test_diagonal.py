@@ -167,7 +167,7 @@ def test_stationary_states_simulate_with_unit_variance():
 
 @pytest.mark.parametrize(
     ("periods", "states", "method"),
-    [(240, 5, "filter"), (2000, 100, "filter"), (240, 1000, "observation"), (50, 100, "observation")],
+    [(50, 32, "filter"), (2000, 300, "filter"), (240, 100, "observation"), (50, 64, "observation")],
 )
 def test_best_method_follows_the_shape(periods, states, method):
     assert diagonal.best_method(periods, states) == method
