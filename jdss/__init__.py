@@ -1,1 +1,30 @@
 """Bayesian regression with coefficients that drift and switch on and off."""
+
+from importlib import import_module
+from typing import Any
+
+# Names load on first use, so that `jdss --help` needs neither JAX nor pandas.
+_EXPORTS = {
+    "jdss.api.backtesting": ("backtest", "compare"),
+    "jdss.api.fitting": ("ConvergenceWarning", "fit", "prepare"),
+    "jdss.data.tables": ("read_table",),
+    "jdss.distributions.families": ("Beta", "Gamma", "InverseGamma", "Normal"),
+    "jdss.engine.step": ("as_algorithm", "gibbs_step", "initial_state"),
+    "jdss.priors.spike_slab.spec": ("SpikeSlab",),
+    "jdss.results.fit": ("Fit",),
+    "jdss.results.forecast": ("Forecast",),
+    "jdss.results.storage": ("load",),
+    "jdss.volatility.spec": ("ConstantVolatility", "StochasticVolatility", "StudentT"),
+}
+_HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'jdss' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -43,6 +43,19 @@ class Design:
     future: pd.DataFrame
     notes: tuple[str, ...]
 
+    @property
+    def names(self) -> list[str]:
+        """Of the coefficients: the intercept first, if there is one."""
+        return [INTERCEPT] * self.intercept + self.X.columns.tolist()
+
+    @property
+    def matrix(self) -> np.ndarray:
+        """Time by coefficient."""
+        return self.with_intercept(self.X)
+
+    def with_intercept(self, X: pd.DataFrame) -> np.ndarray:
+        return np.column_stack([np.ones((len(X), int(self.intercept))), X.to_numpy(dtype=float)])
+
 
 def build_design(
     y: Any,

@@ -34,11 +34,11 @@ class Variables(NamedTuple):
 
 
 def gather(y: Any, X: Any, columns: Names | None, exclude: Names) -> Variables:
-    chosen = None if columns is None else _as_names(columns)
+    chosen = None if columns is None else as_names(columns)
     if isinstance(y, str):
-        return _from_table(y, X, chosen, _as_names(exclude))
+        return _from_table(y, X, chosen, as_names(exclude))
     response, predictors = _aligned(y, X)
-    predictors = predictors[_select(predictors, predictors.columns.tolist(), chosen, _as_names(exclude))]
+    predictors = predictors[_select(predictors, predictors.columns.tolist(), chosen, as_names(exclude))]
     notes = list(predictors.attrs.get("notes", ()))
     # The response may share its name with a predictor, so the two are sorted apart.
     predictors, _, _ = _in_order(as_numbers(predictors))
@@ -46,7 +46,7 @@ def gather(y: Any, X: Any, columns: Names | None, exclude: Names) -> Variables:
     return Variables(response.iloc[:, 0], predictors, dates, True, notes + moved)
 
 
-def _as_names(names: Names) -> list[str]:
+def as_names(names: Names) -> list[str]:
     return [names] if isinstance(names, str) else [str(name) for name in names]
 
 

@@ -22,6 +22,18 @@ class Dynamics(NamedTuple):
         return self.persistence * mean, self.persistence**2 * variance + self.innovation
 
 
+def persistence_dynamics(logit: Array) -> Dynamics:
+    persistence = jax.nn.sigmoid(logit)
+    return Dynamics(persistence, jax.nn.sigmoid(-logit) * (1 + persistence))
+
+
+def log_path_density(logit_persistence: Array, path: Float[Array, " T"]) -> Array:
+    """Of b_2..b_T given b_1, up to a constant."""
+    persistence, innovation = persistence_dynamics(logit_persistence)
+    squares = ((path[1:] - persistence * path[:-1]) ** 2).sum()
+    return -0.5 * ((len(path) - 1) * jnp.log(innovation) + squares / innovation)
+
+
 class Update(NamedTuple):
     """The state given one more observation, and that observation's prediction error."""
 

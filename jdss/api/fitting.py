@@ -1,0 +1,150 @@
+"""`jdss.fit`, and `jdss.prepare` for those who run the sweep themselves."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+from jdss.api.progress import progress_bar
+from jdss.data.columns import require_known
+from jdss.data.design import Design, build_design
+from jdss.data.inputs import Names, as_names
+from jdss.engine.chains import Chains, Job, usable_cores
+from jdss.engine.devices import choose_devices
+from jdss.engine.run import Schedule, require_count, run
+from jdss.models.regression import Specification
+from jdss.results.fit import Fit
+
+
+class ConvergenceWarning(UserWarning):
+    """A run stopped at its cap before its chains agreed."""
+
+
+def fit(
+    y: Any,
+    X: Any = None,
+    *,
+    prior: Any = "nmig",
+    volatility: Any = "constant",
+    errors: Any = "normal",
+    intercept: bool = True,
+    exempt: Names = (),
+    constant: Names = (),
+    standardize: bool = True,
+    columns: Names | None = None,
+    exclude: Names = (),
+    lags: int | Sequence[int] | None = None,
+    own_lags: int = 0,
+    horizon: int | None = None,
+    start: Any = None,
+    end: Any = None,
+    missing: str = "refuse",
+    chains: int = Schedule.chains,
+    warmup: int = Schedule.warmup,
+    draws: int | None = None,
+    max_draws: int = Schedule.max_draws,
+    precision: float = Schedule.precision,
+    memory: float = Schedule.memory,
+    sampler: str = "default",
+    device: str = "auto",
+    seed: int = 0,
+    progress: bool = True,
+) -> Fit:
+    """Fit a regression whose coefficients drift and switch on and off.
+
+    Args:
+        y: The response's values (NaN is a gap), the name of its column in `X`, or a formula.
+        X: The predictors, time by predictor, or the whole table when `y` is text.
+        prior: A `SpikeSlab`, or the name of its mixing law.
+        volatility: "constant", "stochastic", a `ConstantVolatility` or a `StochasticVolatility`.
+        errors: "normal", "student-t" or a `StudentT`.
+        intercept: Whether to add an intercept, which may drift and is never switched off.
+        exempt: Predictors that are always on.
+        constant: Predictors whose coefficient is the same in every period.
+        standardize: False applies the priors in the data's own units.
+        columns: The predictors to use; by default all.
+        exclude: Predictors to leave out.
+        lags: p for lags 1 to p of each predictor, or a sequence of lags, where 0 is the current value.
+        own_lags: p adds lags 1 to p of the response.
+        horizon: h moves lag 1 to h periods before the response, for a direct h-step forecast.
+        start: The first period to fit.
+        end: The last period to fit.
+        missing: For a gap in a predictor: "refuse", "trim" the sample, or "drop" the series.
+        chains: The number of chains.
+        warmup: The sweeps of each chain that tune the sampler and are then discarded.
+        draws: The sweeps of each chain after warm-up. By default, as many as convergence takes.
+        max_draws: The cap on that.
+        precision: Such a run also goes on until each average inclusion has this Monte Carlo error.
+        memory: Gigabytes for stored draws, which are thinned to fit. Means use every sweep.
+        sampler: "default", or "gibbs" for the published sweep. Both target the same posterior.
+        device: "cpu", "gpu", or "auto" for a GPU only where there are many chains.
+        seed: The same seed gives the same result.
+        progress: Whether to show a progress bar in a terminal or notebook.
+
+    Raises:
+        ValueError: For bad input, before anything is compiled.
+    """
+    schedule = Schedule(chains, warmup, draws, max_draws, precision, memory)
+    require_count("seed", seed, 0)
+    design = build_design(
+        y,
+        X,
+        intercept=intercept,
+        columns=columns,
+        exclude=exclude,
+        lags=lags,
+        own_lags=own_lags,
+        horizon=horizon,
+        start=start,
+        end=end,
+        missing=missing,
+    )
+    specification = specify(
+        design,
+        exempt,
+        constant,
+        prior=prior,
+        volatility=volatility,
+        errors=errors,
+        standardize=standardize,
+        sampler=sampler,
+    )
+    devices = choose_devices(device, chains, usable_cores())
+    job, scaling = specification.job(design.y.to_numpy(), design.matrix, design.names, design.intercept)
+    with progress_bar(progress) as report:
+        result = run(Chains(job, chains, seed, devices), schedule, scaling.restore, report)
+
+    means = {name: result.means[name] for name in ("beta", "in_slab", "ever_included")}
+    scaling.restore_coefficients(means["beta"])
+    settings = {"seed": int(seed), "warmup": int(warmup), "sweeps": int(result.sweeps)}
+    fitted = Fit(design, specification, result.draws, means, settings)
+    if result.verdict is not None:
+        vars(fitted)["verdict"] = result.verdict
+        if not fitted.converged:
+            warnings.warn(fitted.advice(), ConvergenceWarning, stacklevel=2)
+    return fitted
+
+
+def prepare(y: Any, X: Any = None, *, intercept: bool = True, **options: Any) -> Job:
+    """The `(model, data, tuning)` that `jdss.gibbs_step` takes.
+
+    `options` are `fit`'s prior, volatility, errors, exempt, constant, standardize and sampler. The data are
+    standardised unless `standardize=False`, and the sweep's states are in the data's units.
+    """
+    design = build_design(y, X, intercept=intercept)
+    return specify(design, **options).job(design.y.to_numpy(), design.matrix, design.names, design.intercept)[
+        0
+    ]
+
+
+def specify(design: Design, exempt: Names = (), constant: Names = (), **options: Any) -> Specification:
+    return Specification.of(exempt=_columns(design, exempt), constant=_columns(design, constant), **options)
+
+
+def _columns(design: Design, names: Names) -> list[str]:
+    """The name of a lagged series stands for all of its lags."""
+    known = {name: [name] for name in design.names}
+    for column in design.recipe["columns"]:
+        if column["source"] != column["name"]:
+            known.setdefault(column["source"], []).append(column["name"])
+    require_known(as_names(names), known)
+    return list(dict.fromkeys(column for name in as_names(names) for column in known[name]))

@@ -1,0 +1,175 @@
+"""Advancing several chains: one per core on a CPU, all at once under `vmap` on other devices."""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from threading import Event
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
+from jaxtyping import Array
+
+from jdss.base.data import Data
+from jdss.base.loops import CPU_COMPILER_OPTIONS, for_gpu, fusing, put
+from jdss.engine.step import Model, State, initial_state, sweep
+
+Arrays = dict[str, Any]
+# Told of each finished chunk: the chains, the position of its first draw, the draws, and its sweeps.
+Sink = Callable[[slice, int, Arrays, int], None]
+
+_CHUNK_CELLS = 2_000_000  # stored in one call
+_CHUNK_WORK = 30_000_000  # cells swept in one call, so that Ctrl-C and the progress bar are heard
+
+
+class Job(NamedTuple):
+    model: Model
+    data: Data
+    tuning: Any
+
+
+def _record(model: Model, state: State, relevance: Array) -> Arrays:
+    """One stored draw. `relevance` is the mean over the sweeps since the draw before."""
+    draw = {"beta": state.paths.beta.astype(jnp.float32), "relevance": relevance}
+    return draw | model.prior.record(state.paths) | model.noise.record(state.noise)
+
+
+def _chunk(
+    seed: Array, state: State, job: Job, first: Array, draws: Array, stride: Array, room: int
+) -> tuple:
+    """`draws` times `stride` sweeps: the last state, the sums over all sweeps, and every stride-th draw."""
+    key = jax.random.wrap_key_data(seed, impl="threefry2x32")
+
+    # Jitted so that the trace which finds the shapes is the one that is compiled.
+    @jax.jit
+    def step(index: Array, state: State) -> tuple[State, Arrays]:
+        state, info = sweep(jax.random.fold_in(key, index), state, *job)
+        return state, info | {"beta": state.paths.beta}
+
+    def one_sweep(index: Array, carry: tuple[State, Arrays]) -> tuple[State, Arrays]:
+        state, info = step(index, carry[0])
+        return state, jax.tree.map(jnp.add, carry[1], info)
+
+    def one_draw(i: Array, carry: tuple[State, Arrays, Arrays]) -> tuple[State, Arrays, Arrays]:
+        state, sums = lax.fori_loop(first + i * stride, first + (i + 1) * stride, one_sweep, carry[:2])
+        relevance = (sums["relevance"] - carry[1]["relevance"]) / stride
+        return state, sums, put(carry[2], i, _record(job.model, state, relevance))
+
+    sums = jax.tree.map(
+        lambda a: jnp.zeros(a.shape, jnp.int32 if a.dtype == bool else a.dtype),
+        step.eval_shape(first, state)[1],
+    )
+    stored = jax.tree.map(
+        lambda a: jnp.zeros((room, *a.shape), a.dtype), _record(job.model, state, sums["relevance"])
+    )
+    return lax.fori_loop(0, draws, one_draw, (state, sums, stored))
+
+
+def _start(seed: Array, job: Job) -> State:
+    state = initial_state(jax.random.wrap_key_data(seed, impl="threefry2x32"), job.model, job.data)
+    return jax.tree.map(lambda a: a.astype(a.dtype), state)
+
+
+@partial(jax.jit, static_argnames="room", compiler_options=CPU_COMPILER_OPTIONS)
+def _single_chunk(*args: Any, room: int) -> tuple:
+    with fusing(True):
+        return _chunk(*args, room)
+
+
+@partial(jax.jit, static_argnames="room")
+def _batched_chunk(*args: Any, room: int) -> tuple:
+    with for_gpu(True):
+        return jax.vmap(partial(_chunk, room=room), (0, 0, None, None, None, None))(*args)
+
+
+_single_start = jax.jit(_start, compiler_options={"xla_backend_optimization_level": 0})
+_batched_start = jax.jit(jax.vmap(_start, (0, None)))
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class Chains:
+    """The states of all chains. A sweep's key depends on the seed, the chain and the sweep's number alone.
+
+    With `devices`, the chains run under `vmap` and are sharded over as many of them as divide evenly.
+    """
+
+    def __init__(
+        self, job: Job, count: int, seed: Any, devices: list[Any] | None = None, cores: int | None = None
+    ):
+        self.count, self.sweeps, self.batched = count, 0, devices is not None
+        self.cores = min(count, cores or usable_cores())
+        words = np.stack([s.generate_state(4) for s in np.random.SeedSequence(seed).spawn(count)])
+        if devices:
+            used = max(n for n in range(1, len(devices) + 1) if count % n == 0)
+            mesh = Mesh(np.array(devices[:used]), "chain")
+            by_chain, self._everywhere = (
+                NamedSharding(mesh, PartitionSpec("chain")),
+                NamedSharding(mesh, PartitionSpec()),
+            )
+            self._groups = [slice(0, count)]
+            seeds = [jax.device_put((words[:, :2], words[:, 2:]), by_chain)]
+        else:
+            by_chain = self._everywhere = jax.devices("cpu")[0]
+            self._groups = [slice(c, c + 1) for c in range(count)]
+            seeds = [jax.device_put((w[:2], w[2:]), by_chain) for w in words]
+        self._seeds = [pair[0] for pair in seeds]
+        self.job = job
+        cells = np.size(job.data.X) * (count if self.batched else 1)
+        self._room, self._work = (
+            int(np.clip(_CHUNK_CELLS // cells, 1, 100)),
+            int(np.clip(_CHUNK_WORK // cells, 1, 500)),
+        )
+        placed, start = self._placed_job(), _batched_start if self.batched else _single_start
+        with jax.enable_x64(True):
+            self.states = [jax.device_put(start(pair[1], placed), by_chain) for pair in seeds]
+        self._call(0, placed, 0, 0, 1)  # compiles once, before several threads would each do so
+
+    def advance(self, draws: int, stride: int, sink: Sink) -> Arrays:
+        """Run `draws` times `stride` sweeps, and return each chain's sums of their statistics."""
+        at_once = int(np.clip(self._work // stride, 1, self._room))
+        return self._run([(min(at_once, draws - done), stride) for done in range(0, draws, at_once)], sink)
+
+    def skip(self, sweeps: int, sink: Sink) -> Arrays:
+        """The same, when the draws are not wanted."""
+        return self._run([(1, min(self._work, sweeps - done)) for done in range(0, sweeps, self._work)], sink)
+
+    def _run(self, chunks: list[tuple[int, int]], sink: Sink) -> Arrays:
+        stop, job = Event(), self._placed_job()
+
+        def run(group: int) -> Arrays:
+            total: Arrays = {}
+            members, first, offset = self._groups[group], self.sweeps, 0
+            for draws, stride in chunks:
+                if stop.is_set():
+                    break
+                self.states[group], *results = self._call(group, job, first, draws, stride)
+                sums, stored = jax.tree.map(lambda a: np.asarray(a)[... if self.batched else None], results)
+                total = {name: total.get(name, 0) + value for name, value in sums.items()}
+                new = {name: array[:, :draws] for name, array in stored.items()}
+                sink(members, offset, new, draws * stride * (members.stop - members.start))
+                first, offset = first + draws * stride, offset + draws
+            return total
+
+        with ThreadPoolExecutor(self.cores) as pool:
+            try:
+                totals = list(pool.map(run, range(len(self._groups))))
+            finally:
+                stop.set()
+        self.sweeps += sum(draws * stride for draws, stride in chunks)
+        return {name: np.concatenate([total[name] for total in totals]) for name in totals[0]}
+
+    def _placed_job(self) -> Job:
+        with jax.enable_x64(True):
+            return jax.device_put(self.job, self._everywhere)
+
+    def _call(self, group: int, job: Job, *counters: int) -> tuple:
+        compiled = _batched_chunk if self.batched else _single_chunk
+        with jax.enable_x64(True):
+            return compiled(self._seeds[group], self.states[group], job, *np.array(counters), room=self._room)

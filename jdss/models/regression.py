@@ -1,0 +1,94 @@
+"""The dynamic regression: a checked specification, and the sampler's job built from it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from jdss.engine.chains import Job
+from jdss.engine.step import Model
+from jdss.models.scaling import Scaling
+from jdss.priors.spike_slab.spec import MIXING_LAWS, SpikeSlab
+from jdss.volatility.noise import Noise
+from jdss.volatility.spec import ConstantVolatility, StochasticVolatility, StudentT
+
+PRIORS = {name: SpikeSlab(name) for name in MIXING_LAWS}
+VOLATILITIES = {"constant": ConstantVolatility(), "stochastic": StochasticVolatility()}
+ERRORS = {"normal": None, "student-t": StudentT()}
+SAMPLERS = ("default", "gibbs")
+
+MOST_CELLS = 2_500_000
+MOST_PERIODS = 50_000
+
+
+@dataclass(frozen=True)
+class Specification:
+    """Everything that defines the posterior, besides the data. `jdss.fit` describes each field."""
+
+    prior: SpikeSlab
+    volatility: ConstantVolatility | StochasticVolatility
+    errors: StudentT | None
+    exempt: tuple[str, ...]
+    constant: tuple[str, ...]
+    standardize: bool
+    sampler: str
+
+    @classmethod
+    def of(
+        cls,
+        prior: Any = "nmig",
+        volatility: Any = "constant",
+        errors: Any = "normal",
+        exempt: Sequence[str] = (),
+        constant: Sequence[str] = (),
+        standardize: bool = True,
+        sampler: str = "default",
+    ) -> "Specification":
+        """From names or objects."""
+        return cls(
+            _named("prior", prior, PRIORS),
+            _named("volatility", volatility, VOLATILITIES),
+            _named("errors", errors, ERRORS),
+            tuple(exempt),
+            tuple(constant),
+            bool(standardize),
+            _named("sampler", sampler, {name: name for name in SAMPLERS}),
+        )
+
+    def model(self, names: Sequence[str], intercept: bool) -> Model:
+        """`names` begins with the intercept's, if there is one."""
+        exempt = np.isin(names, self.exempt)
+        exempt[0] |= intercept
+        noise = Noise(self.volatility.build(), self.errors.build() if self.errors else None)
+        return Model(self.prior.build(exempt, np.isin(names, self.constant), self.sampler), noise)
+
+    def scaling(self, y: np.ndarray, X: np.ndarray, names: Sequence[str], intercept: bool) -> Scaling:
+        if not self.standardize:
+            return Scaling.none(len(names))
+        return Scaling.of(y, X, intercept, np.isin(names, self.constant))
+
+    def job(self, y: np.ndarray, X: np.ndarray, names: Sequence[str], intercept: bool) -> tuple[Job, Scaling]:
+        """`X` is time by predictor, with a column of ones first if there is an intercept."""
+        check_size(*X.shape)
+        model, scaling = self.model(names, intercept), self.scaling(y, X, names, intercept)
+        data = scaling.data(y, X)
+        return Job(model, data, model.prior.first_tuning(data)), scaling
+
+
+def check_size(periods: int, predictors: int) -> None:
+    if periods > MOST_PERIODS or periods * predictors > MOST_CELLS:
+        raise ValueError(
+            f"{periods:,} periods by {predictors:,} predictors is past the limit of {MOST_PERIODS:,} periods "
+            f"and {MOST_CELLS:,} periods times predictors: use fewer columns, lags or periods"
+        )
+
+
+def _named(option: str, value: Any, table: dict[str, Any]) -> Any:
+    if isinstance(value, str):
+        name = value.strip().lower().replace("_", "-")
+        if name in table:
+            return table[name]
+    elif isinstance(value, tuple(type(known) for known in table.values())):
+        return value
+    raise ValueError(f"{option} must be one of {', '.join(table)}, not {value!r}")

@@ -1,0 +1,1 @@
+"""Priors on coefficient paths, each with its forward simulation and its update."""

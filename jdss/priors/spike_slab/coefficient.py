@@ -1,0 +1,140 @@
+"""Moves on one coefficient given the other paths, with its own path b integrated out."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, ArrayLike, PRNGKeyArray
+
+from jdss.base.loops import put, repeat, take
+from jdss.base.metropolis import accept, walk
+from jdss.priors.spike_slab.patterns import PatternLaw
+from jdss.priors.spike_slab.scales import ScalePrior, Scales
+from jdss.statespace.scalar import draw_scalar_path, scalar_log_likelihood
+from jdss.statespace.switching import Counts, Pattern, given_state, kim_filter
+
+
+class Coefficient(NamedTuple):
+    """One coefficient, or a row of them."""
+
+    scales: Scales
+    in_slab: Pattern  # k
+    beta: Array
+
+
+class Setting(NamedTuple):
+    """What stays fixed while a coefficient moves."""
+
+    x: Array  # the predictor, divided by the noise's standard deviation
+    law: PatternLaw
+    log_attention: Array  # of the chance that a sweep visits the coefficient while it is off throughout
+
+    def log_pattern(self, counts: Counts, static: Array) -> Array:
+        """The prior of k and `static`, times the chance of the visit that is under way."""
+        return self.law.log_probability(counts, static) + jnp.where(counts.never, self.log_attention, 0.0)
+
+
+Visit = Callable[[PRNGKeyArray, Coefficient, Setting, Array], tuple[Coefficient, Array]]
+
+
+def visit_each(
+    key: PRNGKeyArray, visit: Visit, count: Array, rows: Coefficient, settings: Setting, residual: Array
+) -> tuple[Coefficient, Array, Array]:
+    """Update the first `count` rows in turn. Returns them, the residual and what each visit reported."""
+
+    def body(i: Array, carry: tuple[Coefficient, Array, Array]) -> tuple[Coefficient, Array, Array]:
+        rows, residual, reports = carry
+        row, setting = take(rows, i), take(settings, i)
+        y = residual + setting.x * row.beta
+        row, report = visit(jax.random.fold_in(key, i), row, setting, y)
+        return put(rows, i, row), y - setting.x * row.beta, put(reports, i, report)
+
+    width = len(rows.beta)
+    return repeat(count, width, body, (rows, residual, jnp.zeros(width)))
+
+
+def move_scales(
+    key: PRNGKeyArray,
+    prior: ScalePrior,
+    row: Coefficient,
+    setting: Setting,
+    y: Array,
+    step: Array,
+    steps: int,
+) -> tuple[Scales, Array]:
+    counts = Counts.of(row.in_slab)
+    drifting, static = (setting.log_pattern(counts, jnp.array(flag)) for flag in (False, True))
+
+    def log_density(scales: Scales) -> Array:
+        loadings = setting.x * prior.deviation(scales, row.in_slab)
+        likelihood = scalar_log_likelihood(scales.dynamics(), loadings, y)
+        return likelihood + prior.log_density(scales) + jnp.where(scales.static, static, drifting)
+
+    def propose(uniforms: Array, scales: Scales) -> tuple[Scales, ArrayLike]:
+        return prior.propose(uniforms, scales, step), 0.0
+
+    return walk(key, row.scales, log_density, propose, 4, steps)
+
+
+def both_loadings(prior: ScalePrior, scales: Scales, x: Array) -> Array:
+    """Time by (spike, slab)."""
+    return x[:, None] * prior.deviation(scales, jnp.array([False, True]))[None]
+
+
+def move_pattern(
+    key: PRNGKeyArray, prior: ScalePrior, row: Coefficient, setting: Setting, y: Array
+) -> Pattern:
+    """Choose among never, always and one pattern that switches, by their exact likelihoods.
+
+    The switching candidate is the current pattern after an independence step from Kim's filter, or,
+    if the current pattern does not switch, a fresh draw from that filter (Carlin and Chib, 1995).
+    """
+    keys, k = jax.random.split(key, 3), row.in_slab
+    dynamics, loadings = row.scales.dynamics(), both_loadings(prior, row.scales, setting.x)
+    proposal = kim_filter(setting.law.chain, dynamics, loadings, y)[0]
+    options = jnp.stack([jnp.zeros_like(k), jnp.ones_like(k), k, proposal.draw(keys[0])])
+    counts, weight = Counts.of(options), _log_weights(prior, row.scales, setting, y, options)
+    switches = ~(counts.never | counts.always)[2:]
+    importance = jnp.where(switches, weight[2:] - jax.vmap(proposal.log_probability)(options[2:]), -jnp.inf)
+
+    log_ratio = jnp.where(switches[0], importance[1] - importance[0], 0.0)
+    (candidate, last), _ = accept(keys[1], log_ratio, (k, importance[0]), (options[3], importance[1]))
+    choice = jax.random.categorical(keys[2], jnp.stack([weight[0], weight[1], last]))
+    return jnp.where(choice == 2, candidate, choice == 1)
+
+
+def draw_path(key: PRNGKeyArray, prior: ScalePrior, row: Coefficient, setting: Setting, y: Array) -> Array:
+    """b given everything else."""
+    loadings = setting.x * prior.deviation(row.scales, row.in_slab)
+    return draw_scalar_path(key, row.scales.dynamics(), loadings, y)
+
+
+def move_edges(
+    key: PRNGKeyArray, prior: ScalePrior, row: Coefficient, setting: Setting, y: Array, path: Array
+) -> Pattern:
+    """All of k given b. The Markov chain's part is drawn exactly; the point masses enter by Metropolis."""
+    keys = jax.random.split(key)
+    law = given_state(setting.law.chain, both_loadings(prior, row.scales, setting.x), y, path)
+    options = jnp.stack([row.in_slab, law.draw(keys[0])])
+    counts = Counts.of(options)
+    excess = jax.vmap(setting.log_pattern, (0, None))(counts, row.scales.static)
+    excess -= setting.law.chain.log_probability(counts)
+    return accept(keys[1], excess[1] - excess[0], options[0], options[1])[0]
+
+
+def flip_pattern(
+    key: PRNGKeyArray, prior: ScalePrior, row: Coefficient, setting: Setting, y: Array
+) -> Pattern:
+    """Offer the complement of k, which joins never to always even where nothing switches."""
+    options = jnp.stack([row.in_slab, ~row.in_slab])
+    weight = _log_weights(prior, row.scales, setting, y, options)
+    return accept(key, weight[1] - weight[0], options[0], options[1])[0]
+
+
+def _log_weights(prior: ScalePrior, scales: Scales, setting: Setting, y: Array, options: Pattern) -> Array:
+    """The exact log posterior of each of several patterns, up to a constant."""
+    loadings = both_loadings(prior, scales, setting.x)
+    loadings = jnp.where(options.T, loadings[:, 1:], loadings[:, :1])
+    log_prior = jax.vmap(setting.log_pattern, (0, None))(Counts.of(options), scales.static)
+    return scalar_log_likelihood(scales.dynamics(), loadings, y) + log_prior

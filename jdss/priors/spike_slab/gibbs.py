@@ -1,0 +1,103 @@
+"""The coefficients' part of the published sweep: steps 1, 2, 4, 5 and 7 of docs/model.md."""
+
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+from jax.nn import log_sigmoid
+from jax.scipy.special import betaln
+from jaxtyping import Array, PRNGKeyArray
+
+from jdss.base.data import Data, NoiseView
+from jdss.base.loops import fused
+from jdss.base.metropolis import metropolis
+from jdss.distributions.gig import draw_log_gig, draw_logit_beta
+from jdss.priors.spike_slab import coefficient
+from jdss.priors.spike_slab.block import draw_coefficients
+from jdss.priors.spike_slab.coefficient import Coefficient, Setting
+from jdss.priors.spike_slab.patterns import SWITCHING, PatternLaw
+from jdss.priors.spike_slab.scales import ScalePrior, Scales
+from jdss.statespace.diagonal import Method
+from jdss.statespace.scalar import log_path_density
+from jdss.statespace.switching import Counts, single_site_sweep
+
+CONCENTRATION = 1000.0  # α of the Beta proposal for φ
+
+
+def published_sweep(
+    key: PRNGKeyArray,
+    prior: ScalePrior,
+    law: PatternLaw,
+    rows: Coefficient,
+    data: Data,
+    noise: NoiseView,
+    method: Method | None,
+    extended: bool,
+) -> Coefficient:
+    """`extended` adds the moves that the published steps lack: to and from point masses, and on two scales."""
+    keys, root, count = jax.random.split(key, 5), jnp.sqrt(noise.precision), len(data.X)
+    settings = Setting(data.X * root[None], law, jnp.zeros(count))
+    visit_each = partial(coefficient.visit_each, keys[0], partial(_visit, prior, extended), jnp.array(count))
+    scales, k, _ = fused(visit_each, rows, settings, root * data.residual(rows.beta))[0]
+    beta = draw_coefficients(keys[1], prior, scales, k, settings.x, data.y * root, method)
+
+    scales = fused(_draw_slab_variance, keys[2], prior, scales, beta / prior.deviation(scales, k))
+    paths = beta / prior.deviation(scales, k)
+    logits = fused(
+        jax.vmap(partial(_move_persistence, prior)), jax.random.split(keys[3], count), scales, paths
+    )
+    return Coefficient(fused(prior.draw_scale, keys[4], scales._replace(logit_persistence=logits)), k, beta)
+
+
+def _visit(
+    prior: ScalePrior, extended: bool, key: PRNGKeyArray, row: Coefficient, setting: Setting, y: Array
+) -> tuple[Coefficient, Array]:
+    keys = jax.random.split(key, 5)
+    if extended:
+        row = row._replace(
+            scales=coefficient.move_scales(keys[0], prior, row, setting, y, jnp.ones(()), 1)[0]
+        )
+        row = row._replace(in_slab=coefficient.flip_pattern(keys[1], prior, row, setting, y))
+    switching = setting.law.draw_kind(keys[2], Counts.of(row.in_slab), row.scales.static) == SWITCHING
+    loadings = coefficient.both_loadings(prior, row.scales, setting.x)
+    k = single_site_sweep(keys[3], setting.law.chain, row.scales.dynamics(), loadings, y, row.in_slab)
+    row = row._replace(in_slab=jnp.where(switching, k, row.in_slab))
+    beta = coefficient.draw_path(keys[4], prior, row, setting, y) * prior.deviation(row.scales, row.in_slab)
+    return row._replace(beta=beta), jnp.zeros(())
+
+
+def _draw_slab_variance(key: PRNGKeyArray, prior: ScalePrior, scales: Scales, paths: Array) -> Scales:
+    """τ² given β: through u, or through Q where u is fixed. Not conjugate if the spike has its own scale."""
+    persistence, innovation = scales.dynamics()
+    moves = ((paths[:, 1:] - persistence[:, None] * paths[:, :-1]) ** 2).sum(1)
+    squares = paths[:, 0] ** 2 + jnp.where(scales.static, 0.0, moves / innovation)
+    terms = jnp.where(scales.static, 1, paths.shape[1])
+
+    by_mix = prior.slab_mix.free
+    law = jax.tree.map(lambda a, b: jnp.where(by_mix, a, b), prior.slab_mix, prior.scale)
+    old = jnp.where(by_mix, scales.log_slab_mix, scales.log_scale)
+    new = draw_log_gig(key, law.p - terms / 2, law.g, law.h + squares * jnp.exp(old))
+    conjugate = law.free & ~prior.spike_mix.free
+    return scales._replace(
+        log_slab_mix=jnp.where(conjugate & by_mix, new, scales.log_slab_mix),
+        log_scale=jnp.where(conjugate & ~by_mix, new, scales.log_scale),
+    )
+
+
+def _move_persistence(prior: ScalePrior, key: PRNGKeyArray, scales: Scales, path: Array) -> Array:
+    """Metropolis-Hastings on logit φ, proposing from Beta(α, α (1 − φ) / φ)."""
+
+    def log_density(logit: Array) -> Array:
+        return prior.persistence.log_density(logit) + jnp.where(
+            scales.static, 0.0, log_path_density(logit, path)
+        )
+
+    def propose(key: PRNGKeyArray, logit: Array) -> Array:
+        return draw_logit_beta(key, jnp.array(CONCENTRATION), CONCENTRATION * jnp.exp(-logit))
+
+    def log_proposal(start: Array, end: Array) -> Array:
+        b = CONCENTRATION * jnp.exp(-start)
+        return CONCENTRATION * log_sigmoid(end) + b * log_sigmoid(-end) - betaln(CONCENTRATION, b)
+
+    logit = metropolis(key, scales.logit_persistence, log_density, propose, log_proposal)
+    return jnp.where(prior.persistence.free, logit, scales.logit_persistence)

@@ -1,0 +1,98 @@
+"""When a coefficient is on.
+
+Each predictor is of one kind: never on, always on, or switching by a two-state Markov chain. The kind is
+integrated out wherever k is moved, and drawn only to update the rates.
+"""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax.nn import log_sigmoid
+from jaxtyping import Array, ArrayLike, Bool, PRNGKeyArray
+
+from jdss.distributions.hyperpriors import ProbabilityPrior
+from jdss.statespace.switching import Chain, Counts, Pattern
+
+NEVER, ALWAYS, SWITCHING = range(3)
+
+
+class Rates(NamedTuple):
+    """Logits, each of length one if shared by the predictors and q if not."""
+
+    relevant: Array  # of not being of the kind that is never on
+    switching: Array  # if relevant
+    static: Array  # if relevant
+    start: Array
+    entry: Array
+    exit: Array
+
+
+class PatternLaw(NamedTuple):
+    """The joint prior of k and `static` given the rates, for one predictor or a row of them."""
+
+    log_drifting: Array  # (..., kind)
+    log_static: Array
+    chain: Chain
+
+    def by_kind(self, counts: Counts, static: Array) -> Array:
+        given_kind = [jnp.where(counts.never, 0.0, -jnp.inf), jnp.where(counts.always, 0.0, -jnp.inf)]
+        given_kind.append(self.chain.log_probability(counts))
+        return jnp.where(static[..., None], self.log_static, self.log_drifting) + jnp.stack(given_kind, -1)
+
+    def log_probability(self, counts: Counts, static: Array) -> Array:
+        weights = self.by_kind(counts, static)
+        steady = jnp.maximum(weights[..., NEVER], weights[..., ALWAYS])  # at most one is possible
+        return jnp.logaddexp(steady, weights[..., SWITCHING])
+
+    def draw_kind(self, key: PRNGKeyArray, counts: Counts, static: Array) -> Array:
+        weights = self.by_kind(counts, static)
+        odds = weights[..., SWITCHING] - jnp.maximum(weights[..., NEVER], weights[..., ALWAYS])
+        steady = jnp.where(counts.never, NEVER, ALWAYS)
+        return jnp.where(jax.random.logistic(key, odds.shape) < odds, SWITCHING, steady)
+
+    def simulate(self, key: PRNGKeyArray, periods: int) -> tuple[Array, Array, Pattern]:
+        """The kind, `static` and k."""
+        keys = jax.random.split(key, 3)
+        choice = jax.random.categorical(keys[0], jnp.concatenate([self.log_drifting, self.log_static], -1))
+        kind, static = choice % 3, choice >= 3
+        first = jax.random.logistic(keys[1], kind.shape) < self.chain.start
+        k = jnp.concatenate([first[..., None], self.chain.simulate(keys[2], first, periods - 1)], -1)
+        return kind, static, jnp.where((kind == SWITCHING)[..., None], k, (kind == ALWAYS)[..., None])
+
+
+class PatternPrior(NamedTuple):
+    rates: ProbabilityPrior  # each field is (6, 1), in the order of `Rates`
+    exempt: Bool[ArrayLike, " q"]  # always on
+    constant: Bool[ArrayLike, " q"]  # static, and never or always on
+
+    def law(self, rates: Rates) -> PatternLaw:
+        def sides(logit: Array, forced: ArrayLike, value: float) -> tuple[Array, Array]:
+            no, yes = log_sigmoid(-logit), log_sigmoid(logit)
+            return jnp.where(forced, jnp.log(1 - value), no), jnp.where(forced, jnp.log(value), yes)
+
+        never, relevant = sides(rates.relevant, self.exempt, 1.0)
+        always, switching = sides(rates.switching, self.exempt | self.constant, 0.0)
+        # A spike's dynamics say nothing of the slabs', so they keep the prior mean of the static share.
+        idle = sides(Rates(*jnp.asarray(self.rates.centre)).static, self.constant, 1.0)
+        busy = sides(rates.static, self.constant, 1.0)
+        drifting, static = (
+            jnp.stack([never + a, relevant + always + b, relevant + switching + b], -1)
+            for a, b in zip(idle, busy, strict=True)
+        )
+        chain = Chain(*(jnp.broadcast_to(logit, never.shape) for logit in rates[3:]))
+        return PatternLaw(drifting, static, chain)
+
+    def draw_rates(self, key: PRNGKeyArray, kind: Array, static: Array, n: Counts, shared: bool) -> Rates:
+        relevant, switching = kind != NEVER, kind == SWITCHING
+        trials = [
+            (~self.exempt, relevant, ~relevant),
+            (relevant & ~self.exempt & ~self.constant, switching, ~switching),
+            (relevant & ~self.constant, static, ~static),
+            (switching, n.first, ~n.first),
+            (switching, n.entries, n.stays_off),
+            (switching, n.exits, n.stays_on),
+        ]
+        tally = jnp.array([[jnp.where(counted, x, 0.0) for x in pair] for counted, *pair in trials])
+        tally = tally.sum(-1, keepdims=True) if shared else tally
+        return Rates(*self.rates.draw(key, tally[:, 0], tally[:, 1]))

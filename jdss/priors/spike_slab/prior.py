@@ -1,0 +1,112 @@
+"""The spike-and-slab prior as the engine sees it."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.nn import sigmoid
+from jax.scipy.special import logit
+from jaxtyping import Array, PRNGKeyArray
+
+from jdss.base.data import Data, NoiseView
+from jdss.base.loops import fused
+from jdss.priors.interface import Outlook
+from jdss.priors.spike_slab import tuning
+from jdss.priors.spike_slab.coefficient import Coefficient
+from jdss.priors.spike_slab.gibbs import published_sweep
+from jdss.priors.spike_slab.patterns import SWITCHING, PatternPrior, Rates
+from jdss.priors.spike_slab.scales import ScalePrior, Scales
+from jdss.priors.spike_slab.sweep import Plan, default_sweep
+from jdss.priors.spike_slab.tuning import Tuning
+from jdss.statespace.diagonal import accumulate, stationary
+from jdss.statespace.switching import Chain, Counts
+
+
+class SpikeSlabState(NamedTuple):
+    scales: Scales
+    in_slab: Array
+    beta: Array
+    kind: Array
+    rates: Rates
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class SpikeSlabPrior:
+    scales: ScalePrior
+    patterns: PatternPrior
+    shared: bool = field(metadata={"static": True})  # one set of rates for all predictors
+    sampler: str = field(metadata={"static": True})  # "default", "gibbs" or "extended gibbs"
+    plan: Plan = field(default=Plan(), metadata={"static": True})
+
+    def simulate(self, key: PRNGKeyArray, periods: int) -> SpikeSlabState:
+        keys, nothing = jax.random.split(key, 4), jnp.zeros(self._rates_shape())
+        rates = Rates(*self.patterns.rates.draw(keys[0], nothing, nothing))
+        kind, static, k = self.patterns.law(rates).simulate(keys[1], periods)
+        scales = self.scales.simulate(keys[2], static)
+        model = stationary(k.T, *scales.dynamics())
+        paths = accumulate(
+            model.persistence, jnp.sqrt(model.innovation) * jax.random.normal(keys[3], k.T.shape)
+        )
+        return SpikeSlabState(scales, k, paths.T * self.scales.deviation(scales, k), kind, rates)
+
+    def start(self, key: PRNGKeyArray, periods: int) -> SpikeSlabState:
+        keys = jax.random.split(key)
+        rates = Rates(*self.patterns.rates.near_centre(jnp.zeros(self._rates_shape())))
+        kind, static, k = self.patterns.law(rates).simulate(keys[0], periods)
+        return SpikeSlabState(self.scales.near_centre(keys[1], static), k, jnp.zeros(k.shape), kind, rates)
+
+    def update(
+        self, key: PRNGKeyArray, state: SpikeSlabState, data: Data, noise: NoiseView, tuned: Tuning
+    ) -> tuple[SpikeSlabState, Array, dict[str, Array]]:
+        keys, law = jax.random.split(key, 3), self.patterns.law(state.rates)
+        given = keys[0], self.scales, law, Coefficient(*state[:3]), data, noise
+        if self.sampler == "default":
+            rows, shift, tally = default_sweep(*given, tuned, self.plan)
+        else:
+            rows = published_sweep(*given, self.plan.method, self.sampler == "extended gibbs")
+            shift, tally = jnp.zeros(()), jnp.zeros(2)
+
+        def draw_rates(counts: Counts, static: Array) -> tuple[Array, Rates]:
+            kind = law.draw_kind(keys[1], counts, static)
+            return kind, self.patterns.draw_rates(keys[2], kind, static, counts, self.shared)
+
+        counts = Counts.of(rows.in_slab)
+        state = SpikeSlabState(*rows, *fused(draw_rates, counts, rows.scales.static))
+        relevance = (counts.first + counts.entries + counts.stays_on) / len(data.y)
+        info = {"relevance": relevance, "ever_included": ~counts.never, "in_slab": rows.in_slab}
+        return state, shift, info | {"scale_moves": tally}
+
+    def first_tuning(self, data: Data) -> Tuning:
+        return tuning.first_tuning(data)
+
+    def retune(self, tuned: Tuning, data: Data, means: dict[str, np.ndarray]) -> Tuning:
+        return tuning.retune(tuned, data, means["residual"], means["ever_included"], means["scale_moves"])
+
+    def record(self, state: SpikeSlabState) -> dict[str, Array]:
+        spike, slab = self.scales.log_variances(state.scales)
+        names = "relevant_share", "switching_share", "static_share", "start_rate", "entry_rate", "exit_rate"
+        rates = (sigmoid(rate[0] if self.shared else rate) for rate in state.rates)
+        return {
+            "in_slab": state.in_slab,
+            "slab_variance": jnp.exp(slab),
+            "spike_variance": jnp.exp(spike),
+            "scale": jnp.exp(state.scales.log_scale),
+            "persistence": state.scales.dynamics().persistence,
+            "switching": state.kind == SWITCHING,
+            **dict(zip(names, rates, strict=True)),
+        }
+
+    def outlook(self, key: PRNGKeyArray, draw: dict[str, Array], horizon: int) -> Outlook:
+        last = draw["in_slab"][:, -1]
+        chain = Chain(*(logit(draw[name]) for name in ("start_rate", "entry_rate", "exit_rate")))
+        ahead = jnp.where(draw["switching"][:, None], chain.simulate(key, last, horizon), last[:, None])
+        k = jnp.concatenate([draw["in_slab"], ahead], 1)
+        deviation = jnp.sqrt(jnp.where(k, draw["slab_variance"][:, None], draw["spike_variance"][:, None]))
+        persistence = draw["persistence"]
+        return stationary(deviation.T, persistence, (1 - persistence) * (1 + persistence))
+
+    def _rates_shape(self) -> tuple[int, int]:
+        return len(Rates._fields), 1 if self.shared else np.size(self.patterns.exempt)

@@ -1,0 +1,92 @@
+"""The size and the speed of a coefficient: β_t = √ψ_t b_t, with b a unit-variance AR(1).
+
+The slab variance is τ² = Q u. The spike variance is r Q u, or r Q w where the spike has a scale of its
+own. Q, u, w and φ are independent a priori, so the five mixing laws differ only in the numbers of a
+`ScalePrior`, and share one compiled program.
+"""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, ArrayLike, PRNGKeyArray
+
+from jdss.base.metropolis import stride
+from jdss.distributions.hyperpriors import ProbabilityPrior, VariancePrior
+from jdss.statespace.scalar import Dynamics, persistence_dynamics
+
+
+class Scales(NamedTuple):
+    log_scale: Array  # Q
+    log_slab_mix: Array  # u
+    log_spike_mix: Array  # w
+    logit_persistence: Array  # φ; it follows its prior while the coefficient is static
+    static: Array
+
+    def dynamics(self) -> Dynamics:
+        return persistence_dynamics(jnp.where(self.static, jnp.inf, self.logit_persistence))
+
+
+class ScalePrior(NamedTuple):
+    scale: VariancePrior
+    slab_mix: VariancePrior
+    spike_mix: VariancePrior  # free only where the spike has its own scale
+    persistence: ProbabilityPrior
+    log_ratio: ArrayLike  # r
+
+    def log_variances(self, scales: Scales) -> tuple[Array, Array]:
+        """Of the spike and of the slab."""
+        spike_mix = jnp.where(self.spike_mix.free, scales.log_spike_mix, scales.log_slab_mix)
+        return scales.log_scale + spike_mix + self.log_ratio, scales.log_scale + scales.log_slab_mix
+
+    def deviation(self, scales: Scales, in_slab: Array) -> Array:
+        """√ψ, with time last."""
+        spike, slab = (jnp.exp(v / 2)[..., None] for v in self.log_variances(scales))
+        return jnp.where(in_slab, slab, spike)
+
+    def log_density(self, scales: Scales) -> Array:
+        """Of everything but `static`, whose prior belongs to the pattern."""
+        return sum(prior.log_density(x) for prior, x in zip(self[:4], scales[:4], strict=True))
+
+    def simulate(self, key: PRNGKeyArray, static: Array) -> Scales:
+        keys, nothing = jax.random.split(key, 4), jnp.zeros(static.shape)
+        scale, slab, spike = (prior.draw(k, nothing) for prior, k in zip(self[:3], keys, strict=False))
+        return Scales(scale, slab, spike, self.persistence.draw(keys[3], nothing, nothing), static)
+
+    def near_centre(self, key: PRNGKeyArray, static: Array) -> Scales:
+        offsets = jax.random.normal(key, (4, *static.shape))
+        return Scales(*(prior.near_centre(x) for prior, x in zip(self[:4], offsets, strict=True)), static)
+
+    def propose(self, uniforms: Array, scales: Scales, step: ArrayLike) -> Scales:
+        """A symmetric proposal from four uniform numbers.
+
+        The data pin the innovation variance τ² (1 − φ²) far better than τ², so one direction moves
+        τ² and φ together along that ridge and the other moves φ alone.
+        """
+        size, speed, spike = (step * stride(u) for u in uniforms[:3])
+        toggle = uniforms[3] < 0.3
+        by_mix = self.slab_mix.free & ~(self.scale.free & (uniforms[3] * 16 % 1 < 0.5))
+        size = jnp.where(self.slab_mix.free | self.scale.free, size, 0.0)
+        return Scales(
+            scales.log_scale + jnp.where(by_mix, 0.0, size),
+            scales.log_slab_mix + jnp.where(by_mix, size, 0.0),
+            scales.log_spike_mix + self.spike_mix.free * spike,
+            scales.logit_persistence + self.persistence.free * (size + speed),
+            scales.static ^ toggle,
+        )
+
+    def draw_scale(self, key: PRNGKeyArray, scales: Scales) -> Scales:
+        """Q given the slab and spike variances, which stay as they are."""
+        p = g = h = jnp.zeros_like(scales.log_scale)
+        for prior, log_mix in (self.slab_mix, scales.log_slab_mix), (self.spike_mix, scales.log_spike_mix):
+            variance = jnp.exp(scales.log_scale + log_mix)
+            p, g, h = (
+                a + prior.free * b
+                for a, b in ((p, -prior.p), (g, prior.h / variance), (h, prior.g * variance))
+            )
+        shift = jnp.where(self.slab_mix.free, self.scale.draw(key, p, g, h) - scales.log_scale, 0.0)
+        return scales._replace(
+            log_scale=scales.log_scale + shift,
+            log_slab_mix=scales.log_slab_mix - shift,
+            log_spike_mix=scales.log_spike_mix - self.spike_mix.free * shift,
+        )

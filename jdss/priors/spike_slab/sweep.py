@@ -1,0 +1,108 @@
+"""The default sweep. docs/sampler.md derives it."""
+
+from functools import partial
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+from jaxtyping import Array, PRNGKeyArray
+
+from jdss.base.data import Data, NoiseView
+from jdss.base.loops import for_gpu, fused
+from jdss.priors.spike_slab import coefficient
+from jdss.priors.spike_slab.block import Block, draw_coefficients, move_block
+from jdss.priors.spike_slab.coefficient import Coefficient, Setting
+from jdss.priors.spike_slab.patterns import PatternLaw
+from jdss.priors.spike_slab.scales import ScalePrior
+from jdss.priors.spike_slab.tuning import Tuning
+from jdss.statespace.diagonal import Method
+from jdss.statespace.switching import Counts
+
+
+class Plan(NamedTuple):
+    """The amount of work in a sweep. It changes the speed of mixing, never the posterior."""
+
+    widths: tuple[int, ...] = (8, 32)  # a block is padded to one of these, and cut to the last
+    scale_steps: int = 3
+    block_steps: int = 8
+    method: Method | None = None  # of the joint draw; by default the cheaper
+    edges: bool = True
+
+
+def default_sweep(
+    key: PRNGKeyArray,
+    prior: ScalePrior,
+    law: PatternLaw,
+    rows: Coefficient,
+    data: Data,
+    noise: NoiseView,
+    tuning: Tuning,
+    plan: Plan,
+) -> tuple[Coefficient, Array, Array]:
+    """The new coefficients, the shift of the log noise variance, and the scale moves' acceptance rate."""
+    keys = jax.random.split(key, 5)
+    widths = sorted({min(width, len(data.X)) for width in plan.widths})[-1 if for_gpu.value else 0 :]
+    chosen, count = _choose(keys[0], rows.in_slab.any(1), tuning.attention, widths[-1])
+    present, root = jnp.arange(widths[-1]) < count, jnp.sqrt(noise.precision)
+    x, law, attention, block = jax.tree.map(lambda a: a[chosen], (data.X, law, tuning.attention, rows))
+    settings = Setting(jnp.where(present[:, None], x * root[None], 0.0), law, jnp.log(attention))
+
+    visit = partial(_visit, prior, tuning.step, plan)
+    block, residual, acceptance = fused(
+        partial(coefficient.visit_each, keys[1], visit),
+        count,
+        block,
+        settings,
+        root * data.residual(rows.beta),
+    )
+    y = residual + (settings.x * block.beta).sum(0)
+    busy = present & block.in_slab.any(1)
+
+    def together(width: int) -> tuple[Coefficient, Array]:
+        part, setting, here = jax.tree.map(lambda a: a[:width], (block, settings, present))
+        start = Block(part.scales, part.in_slab, Counts.of(part.in_slab), jnp.zeros(()))
+        scales, k, _, shift = fused(
+            lambda: move_block(keys[2], prior, start, setting, here, y, noise, tuning.step, plan.block_steps)
+        )
+        scale = jnp.exp(-shift / 2)
+        beta = draw_coefficients(keys[3], prior, scales, k, setting.x * scale, y * scale, plan.method)
+        part = Coefficient(scales, k, jnp.where(here[:, None], beta, part.beta))
+        return jax.tree.map(lambda a, b: a.at[:width].set(b), block, part), shift
+
+    block, shift = lax.switch((count > jnp.array(widths)).sum(), [partial(together, w) for w in widths])
+    scales = fused(prior.draw_scale, keys[4], block.scales)
+    scales = jax.tree.map(lambda a, b: jnp.where(present, a, b), scales, block.scales)
+    rows = jax.tree.map(
+        lambda a, b: a.at[chosen].set(b, unique_indices=True), rows, block._replace(scales=scales)
+    )
+    return rows, shift, jnp.stack([(acceptance * busy).sum(), busy.sum()])
+
+
+def _choose(key: PRNGKeyArray, busy: Array, attention: Array, width: int) -> tuple[Array, Array]:
+    """`width` distinct predictors, and how many of the first make up the block.
+
+    Each predictor is called by its own coin: surely if it is on somewhere, else with its `attention`.
+    The called ones come in uniformly random order, and those that do not fit wait for another sweep.
+    """
+    ticket = jax.random.uniform(key, busy.shape) / jnp.where(busy, 1.0, attention)
+    order = lax.top_k(-jnp.where(ticket < 1, ticket, 2.0).astype(jnp.float32), width)[1]
+    return order, jnp.minimum((ticket < 1).sum(), width)
+
+
+def _visit(
+    prior: ScalePrior,
+    step: Array,
+    plan: Plan,
+    key: PRNGKeyArray,
+    row: Coefficient,
+    setting: Setting,
+    y: Array,
+) -> tuple[Coefficient, Array]:
+    keys = jax.random.split(key, 4)
+    scales, acceptance = coefficient.move_scales(keys[0], prior, row, setting, y, step, plan.scale_steps)
+    row = row._replace(scales=scales)
+    row = row._replace(in_slab=coefficient.move_pattern(keys[1], prior, row, setting, y))
+    path = coefficient.draw_path(keys[2], prior, row, setting, y)
+    k = coefficient.move_edges(keys[3], prior, row, setting, y, path) if plan.edges else row.in_slab
+    return Coefficient(scales, k, path * prior.deviation(scales, k)), acceptance

@@ -1,0 +1,1 @@
+"""Models of the noise: its variance over time and its tails."""

@@ -1,0 +1,79 @@
+"""The noise as users write it."""
+
+from dataclasses import dataclass
+from numbers import Real
+
+import numpy as np
+
+from jdss.distributions.families import (
+    Beta,
+    Gamma,
+    InverseGamma,
+    Normal,
+    ProbabilitySpec,
+    VarianceSpec,
+    check_probability,
+    check_variance,
+    require_positive,
+)
+from jdss.distributions.hyperpriors import ProbabilityPrior, VariancePrior
+from jdss.volatility.constant import ConstantVariance
+from jdss.volatility.stochastic import StochasticVariance
+from jdss.volatility.tails import StudentTails
+
+
+@dataclass(frozen=True)
+class ConstantVolatility:
+    """One noise variance. `variance` is its prior, or a number that fixes it."""
+
+    variance: VarianceSpec = InverseGamma(1e-4, 1e-4)
+
+    def __post_init__(self) -> None:
+        check_variance("variance", self.variance)
+
+    def build(self) -> ConstantVariance:
+        return ConstantVariance(VariancePrior.of(self.variance))
+
+
+@dataclass(frozen=True)
+class StochasticVolatility:
+    """A log noise variance that follows a stationary AR(1).
+
+    Attributes:
+        level: The prior of its mean.
+        spread: The scale of the half-normal prior, cut off at 3, of its stationary standard deviation.
+        persistence: The prior of its autocorrelation, or a number that fixes it.
+    """
+
+    level: Normal = Normal(-1.0, 3.0)
+    spread: float = 1.0
+    persistence: ProbabilitySpec = Beta(10.0, 1.5)
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.level, Normal):
+            raise ValueError(f"level must be a Normal, not {self.level!r}")
+        require_positive("spread", self.spread)
+        check_probability("persistence", self.persistence)
+        if self.persistence in (0, 1):
+            raise ValueError("the volatility's persistence must be above 0 and below 1")
+
+    def build(self) -> StochasticVariance:
+        mean, sd, spread = np.array([self.level.mean, self.level.sd, self.spread], float)
+        return StochasticVariance(mean, sd, spread, ProbabilityPrior.of(self.persistence))
+
+
+@dataclass(frozen=True)
+class StudentT:
+    """Student-t errors. `freedom` fixes the degrees of freedom ν, or is a `Gamma` prior on ν − 2."""
+
+    freedom: Gamma | float = Gamma(2.0, 0.2)
+
+    def __post_init__(self) -> None:
+        fixed = isinstance(self.freedom, Real) and 2 < float(self.freedom) < np.inf
+        if not fixed and not isinstance(self.freedom, Gamma):
+            raise ValueError(f"freedom must be a Gamma or a number above 2, not {self.freedom!r}")
+
+    def build(self) -> StudentTails:
+        return StudentTails(
+            VariancePrior.of(self.freedom if isinstance(self.freedom, Gamma) else self.freedom - 2)
+        )
