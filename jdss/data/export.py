@@ -3,7 +3,7 @@
 import os
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -23,13 +23,39 @@ def atomic(path: str | os.PathLike[str]) -> Iterator[Path]:
 
     It has the same name as `path`, for writers that go by the suffix. Missing folders are made.
     """
-    target = Path(path)
+    target = Path(path).expanduser()
     target.parent.mkdir(parents=True, exist_ok=True)
     # A temporary folder, not a temporary file, so that the writer creates the file with the usual mode.
     with tempfile.TemporaryDirectory(prefix=".jdss-", dir=target.parent) as folder:
         draft = Path(folder, target.name)
         yield draft
         draft.replace(target)
+
+
+@contextmanager
+def atomic_folder(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """Yield an empty folder, whose files move into `path` only if the block succeeds.
+
+    A `path` that cannot be written to is refused on entry. After a failure, no new folder is left behind.
+    """
+    target = Path(path).expanduser()
+    with ExitStack() as stack:
+        for parent in reversed([target, *target.parents]):
+            if not os.path.lexists(parent):
+                stack.callback(_remove_if_empty, parent)
+        try:
+            target.mkdir(parents=True, exist_ok=True)
+            folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix=".jdss-", dir=target)))
+        except OSError as error:
+            raise ValueError(f"cannot write to the folder {target}: {error.strerror}") from error
+        yield folder
+        for draft in sorted(folder.iterdir()):
+            draft.replace(target / draft.name)
+
+
+def _remove_if_empty(folder: Path) -> None:
+    with suppress(OSError):
+        folder.rmdir()
 
 
 def write_csv(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:

@@ -1,0 +1,51 @@
+"""The `jdss` command."""
+
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import platformdirs
+import typer
+
+from jdss.cli.console import complain
+from jdss.cli.fit import fit
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+app.command()(fit)
+
+
+@app.callback()
+def _about() -> None:
+    """Bayesian regression with coefficients that drift and switch on and off."""
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit status: 2 for bad input, 1 for a run that failed."""
+    _keep_compiled_code()
+    arguments = sys.argv[1:] if arguments is None else arguments
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = _show_warning
+            return app(list(arguments) or ["--help"], prog_name="jdss", standalone_mode=False) or 0
+    except typer.TyperException as error:
+        complain("error", error.format_message())
+    except ValueError as error:
+        complain("error", error)
+    except OSError as error:
+        complain("error", f"{error.filename}: {error.strerror}" if error.filename else error)
+    except (FloatingPointError, MemoryError) as error:
+        complain("error", str(error) or "out of memory: lower --memory or --chains")
+        return 1
+    return 2
+
+
+def _keep_compiled_code() -> None:
+    """JAX reads these on import. Its own threshold would leave the small programs to compile every time."""
+    os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", platformdirs.user_cache_dir("jdss"))
+    os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
+
+
+def _show_warning(message: Warning | str, *where: Any, **more: Any) -> None:
+    complain("warning", message)

@@ -1,0 +1,1 @@
+"""Fits, forecasts and backtests as users see them: tables, plots and files."""

@@ -1,0 +1,187 @@
+"""A fitted regression."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Real
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from jdss.data.columns import quoted
+from jdss.data.design import Design
+from jdss.engine.chains import usable_cores
+from jdss.engine.convergence import Verdict, judge
+from jdss.engine.diagnostics import rhat_and_ess
+from jdss.models.regression import Specification
+
+if TYPE_CHECKING:
+    from jdss.results.forecast import Forecast
+
+_BY_TIME = {"sigma2", "outlier_scale"}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fit:
+    """The posterior of a dynamic regression, in the user's units.
+
+    Attributes:
+        design: The data that were fitted.
+        specification: The prior, the noise model and the sampler.
+        draws: The stored draws, shaped (chain, draw, ...) with predictor before time.
+        means: `beta`, `in_slab` and `ever_included`, averaged over every sweep after warm-up.
+        settings: `seed`, `warmup` and `sweeps`, the last two counted for one chain.
+    """
+
+    design: Design
+    specification: Specification
+    draws: dict[str, np.ndarray]
+    means: dict[str, np.ndarray]
+    settings: dict[str, int]
+
+    @property
+    def predictors(self) -> pd.Index:
+        return pd.Index(self.design.names, name="predictor")
+
+    @property
+    def coef(self) -> pd.DataFrame:
+        """The posterior mean, time by predictor."""
+        return self._frame(self.means["beta"])
+
+    @property
+    def inclusion(self) -> pd.DataFrame:
+        """The probability that each coefficient is on, time by predictor."""
+        return self._frame(self.means["in_slab"])
+
+    @property
+    def ever_included(self) -> pd.Series:
+        """The probability that each coefficient is on in at least one period."""
+        return pd.Series(self.means["ever_included"], self.predictors, name="ever_included", copy=True)
+
+    @property
+    def sd(self) -> pd.DataFrame:
+        """The posterior standard deviation, time by predictor."""
+        return self._frame(
+            np.stack([self._pooled(j).std(0, dtype=float) for j in range(len(self.predictors))])
+        )
+
+    @property
+    def fitted(self) -> pd.Series:
+        """The posterior mean of the regression function, in the response's gaps too."""
+        return pd.Series(
+            (self.design.matrix * self.means["beta"].T).sum(1), self.design.y.index, name="fitted"
+        )
+
+    def interval(self, level: float = 0.9) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """The lower and the upper end of each coefficient's equal-tailed credible interval."""
+        ends = [np.quantile(self._pooled(j), tails(level), axis=0) for j in range(len(self.predictors))]
+        lower, upper = np.stack(ends, 1)
+        return self._frame(lower), self._frame(upper)
+
+    def volatility(self, level: float = 0.9) -> pd.DataFrame:
+        """The noise's standard deviation by period (its scale, for Student-t errors): mean, lower, upper."""
+        deviation = np.sqrt(self.draws["sigma2"]).reshape(self.draws["beta"][:, :, 0, 0].size, -1)
+        columns = np.stack([deviation.mean(0), *np.quantile(deviation, tails(level), axis=0)], 1)
+        index = self.design.y.index
+        return pd.DataFrame(
+            np.broadcast_to(columns, (len(index), 3)), index, ["mean", "lower", "upper"], copy=True
+        )
+
+    @cached_property
+    def posterior(self) -> xr.Dataset:
+        """The stored draws: `beta` and `sigma2` in the user's units, and the prior's own parameters."""
+        chains, length = self.draws["beta"].shape[:2]
+        variables = {name: (dimensions(name, array), array) for name, array in self.draws.items()}
+        labels = {"chain": np.arange(chains), "draw": np.arange(length), "predictor": self.design.names}
+        dataset = xr.Dataset(variables, labels | {"time": ("time", self.design.y.index)})
+        return dataset.drop_vars("relevance").transpose("chain", "draw", "time", "predictor")
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        return judge(self.draws, usable_cores())
+
+    @property
+    def converged(self) -> bool:
+        """Whether the chains pass the test of docs/fitting.md."""
+        return self.verdict.converged
+
+    @property
+    def unconverged(self) -> list[str]:
+        """The predictors that fail that test, and "noise variance" if it does."""
+        return np.array([*self.design.names, "noise variance"])[~self.verdict.passed].tolist()
+
+    @property
+    def rhat(self) -> pd.DataFrame:
+        """Rank-normalised split R-hat of every coefficient, time by predictor."""
+        return self._frame(self._diagnostics[0])
+
+    @property
+    def ess(self) -> pd.DataFrame:
+        """The bulk effective sample size of every coefficient, time by predictor."""
+        return self._frame(self._diagnostics[1])
+
+    def summary(self) -> pd.DataFrame:
+        """A row for each predictor, the most often included first.
+
+        `rhat` and `ess` are those of the predictor's worst 1% of periods. They are NaN for a predictor that
+        is almost never on, whose draws are not judged.
+        """
+        coef, inclusion = self.coef, self.inclusion
+        table = pd.DataFrame(
+            {
+                "inclusion": inclusion.mean(),
+                "ever_included": self.ever_included,
+                "inclusion_now": inclusion.iloc[-1],
+                "mean": coef.mean(),
+                "min": coef.min(),
+                "max": coef.max(),
+                "now": coef.iloc[-1],
+                "rhat": self.verdict.rhat[:-1],
+                "ess": self.verdict.ess[:-1],
+                "converged": self.verdict.passed[:-1],
+            }
+        )
+        return table.sort_values("inclusion", ascending=False, kind="stable")
+
+    def forecast(self, X_new: Any = None, *, steps: int | None = None, seed: int = 0) -> "Forecast":
+        """The predictive distribution of the periods after the sample. See docs/forecasting.md."""
+        from jdss.results.forecast import make_forecast
+
+        return make_forecast(self, X_new, steps, seed)
+
+    def advice(self) -> str:
+        """What to say of a fit that has not converged."""
+        return (
+            f"not converged after {self.settings['sweeps']:,} sweeps a chain, in {quoted(self.unconverged)}: "
+            "run longer (more warmup, and more draws or max_draws), leave out predictors that nearly repeat "
+            "others, or allow for stochastic volatility or Student-t errors"
+        )
+
+    def __repr__(self) -> str:
+        chains, length, predictors, periods = self.draws["beta"].shape
+        return (
+            f"<Fit of {self.design.y.name!r}: {periods} periods, {predictors} predictors, "
+            f"{chains} chains of {self.settings['sweeps']} sweeps, {length} kept of each>"
+        )
+
+    @cached_property
+    def _diagnostics(self) -> tuple[np.ndarray, np.ndarray]:
+        return rhat_and_ess(self.draws["beta"], usable_cores())
+
+    def _pooled(self, predictor: int) -> np.ndarray:
+        return self.draws["beta"][:, :, predictor].reshape(-1, len(self.design.y))
+
+    def _frame(self, values: np.ndarray) -> pd.DataFrame:
+        return pd.DataFrame(np.array(values.T, float), self.design.y.index, self.predictors)
+
+
+def dimensions(name: str, array: np.ndarray) -> tuple[str, ...]:
+    """Of one of `Fit.draws`."""
+    return ("chain", "draw", *(("time",) if name in _BY_TIME else ("predictor", "time")))[: array.ndim]
+
+
+def tails(level: Any) -> tuple[float, float]:
+    if not isinstance(level, Real) or not 0 < float(level) < 1:
+        raise ValueError(f"level must be above 0 and below 1, such as 0.9, not {level!r}")
+    return (1 - float(level)) / 2, (1 + float(level)) / 2

@@ -1,0 +1,60 @@
+"""The frame of every report: one HTML file, with no script and nothing to fetch."""
+
+import base64
+from collections.abc import Sequence
+from functools import cache
+from typing import Any, NamedTuple
+
+import jinja2
+import pandas as pd
+from matplotlib.figure import Figure
+
+from jdss.results.plots_style import as_png
+
+
+class Section(NamedTuple):
+    """A heading and its blocks, in order.
+
+    A string is a paragraph, a list of strings is a bulleted list, a DataFrame is a table with its index as
+    the first column, and a Figure is an image. All text is escaped. `folded` hides them until clicked.
+    """
+
+    heading: str
+    blocks: Sequence[str | list[str] | pd.DataFrame | Figure]
+    folded: bool = False
+
+
+def render_page(title: str, subtitle: str, sections: Sequence[Section], warning: str | None = None) -> str:
+    """The page as text, to be written as UTF-8. `warning` stands out above the sections."""
+    shown = [section._replace(blocks=[*map(_block, section.blocks)]) for section in sections]
+    return _template().render(title=title, subtitle=subtitle, sections=shown, warning=warning)
+
+
+def number(value: float) -> str:
+    """Three significant digits, without an exponent at everyday sizes."""
+    if pd.isna(value):
+        return "–"
+    text = f"{value:,.0f}" if 100 <= abs(value) < 1e9 else f"{value:#.3g}" if value else "0"
+    return text.replace("-", "−")
+
+
+def _block(block: Any) -> Any:
+    if isinstance(block, Figure):
+        return "image", base64.b64encode(as_png(block)).decode()
+    if isinstance(block, pd.DataFrame):
+        rows = [[str(label), *map(_cell, cells)] for label, *cells in block.itertuples(name=None)]
+        return "table", [[block.index.name or "", *block.columns], *rows]
+    return "list" if isinstance(block, list) else "paragraph", block
+
+
+def _cell(value: Any) -> str:
+    if pd.api.types.is_bool(value):
+        return "yes" if value else "no"
+    return number(value) if pd.api.types.is_float(value) else str(value)
+
+
+@cache
+def _template() -> jinja2.Template:
+    loader = jinja2.PackageLoader("jdss.results")
+    environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    return environment.get_template("page.html")

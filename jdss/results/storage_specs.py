@@ -1,0 +1,53 @@
+"""Specifications as plain data, for saved fits and configurations: `{"Beta": {"a": 2.0, "b": 200.0}}`."""
+
+from collections.abc import Mapping
+from dataclasses import fields, is_dataclass
+from typing import Any
+
+import numpy as np
+
+from jdss.distributions import families
+from jdss.models.regression import ERRORS, PRIORS, VOLATILITIES, Specification
+
+# Only these are ever built from a file.
+_NAMED = (*PRIORS.values(), *VOLATILITIES.values(), *ERRORS.values())
+_CLASSES = {
+    kind.__name__: kind
+    for kind in (Specification, *map(type, _NAMED), *vars(families).values())
+    if isinstance(kind, type) and is_dataclass(kind) and not kind.__name__.startswith("_")
+}
+
+
+def to_plain(value: Any) -> Any:
+    if is_dataclass(value):
+        return {type(value).__name__: {f.name: to_plain(getattr(value, f.name)) for f in fields(value)}}
+    if isinstance(value, tuple):
+        return [to_plain(item) for item in value]
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def from_plain(value: Any) -> Any:
+    """The inverse of `to_plain`. An object's fields may also be listed in order: `{"Beta": [2, 200]}`."""
+    if isinstance(value, list):
+        return tuple(from_plain(item) for item in value)
+    if not isinstance(value, dict):
+        return value
+    if len(value) != 1 or not value.keys() <= _CLASSES.keys():
+        raise ValueError(f"{value!r} is not a known distribution: write one as {{ Beta = [20, 1.5] }}")
+    ((name, given),) = value.items()
+    kind = _CLASSES[name]
+    try:
+        return kind(**arguments_of(kind, given)) if isinstance(given, dict) else kind(*from_plain(given))
+    except TypeError as error:
+        raise ValueError(f"{name} takes {_field_list(kind)}, not {given!r}") from error
+
+
+def arguments_of(kind: type, given: Mapping[str, Any]) -> dict[str, Any]:
+    """Keyword arguments for the dataclass `kind`, from plain data."""
+    for name in given.keys() - {field.name for field in fields(kind)}:
+        raise ValueError(f"unknown key {name!r}: {kind.__name__} takes {_field_list(kind)}")
+    return {name: from_plain(value) for name, value in given.items()}
+
+
+def _field_list(kind: type) -> str:
+    return ", ".join(field.name for field in fields(kind))
