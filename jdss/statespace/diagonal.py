@@ -7,6 +7,7 @@ and needs no further care. Everything is built on the weights u = Var(y)⁻¹ y,
 covariance filter in O(T q²) or in observation space in O(T² q + T³). No q × q matrix is factorised.
 """
 
+from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 import jax
@@ -28,6 +29,20 @@ class Diagonal(NamedTuple):
     innovation: Paths  # w; the first row is the variance of the first state
 
 
+class Belief(NamedTuple):
+    """The law of one period's states, given the periods before it."""
+
+    mean: Float[Array, " q"]
+    covariance: Float[Array, "q q"]
+
+
+class Period(NamedTuple):
+    loadings: Array
+    y: Array
+    next_innovation: Array
+    observed: Array | None  # None for always
+
+
 class Filtered(NamedTuple):
     error: Series  # of the one-step prediction of y
     variance: Series  # of that error
@@ -46,22 +61,36 @@ def whiten(model: Diagonal, y: Series, precision: Series) -> tuple[Diagonal, Ser
     return model._replace(loadings=model.loadings * root[:, None]), y * root
 
 
-def kalman_filter(model: Diagonal, y: Series) -> Filtered:
-    phi = model.persistence
+def first_belief(model: Diagonal) -> Belief:
+    return Belief(jnp.zeros_like(model.persistence), jnp.eye(len(model.persistence)) * model.innovation[:1])
+
+
+def filter_step(phi: Array) -> Callable[[Belief, Period], tuple[Belief, Filtered]]:
+    """One period of the Kalman filter. Where y is not observed, it predicts and learns nothing."""
     decay, identity = phi[:, None] * phi[None], jnp.eye(len(phi))
 
-    def step(carry: tuple[Array, Array], inputs: tuple[Array, Array, Array]) -> tuple[tuple, Filtered]:
-        mean, covariance = carry
-        z, y_t, next_innovation = inputs
+    def step(belief: Belief, period: Period) -> tuple[Belief, Filtered]:
+        mean, covariance = belief
+        z, y, next_innovation, observed = period
         shared = (covariance * z[:, None]).sum(0)
-        variance, error = 1 + (shared * z).sum(), y_t - (mean * z).sum()
-        inverse = 1 / variance
+        variance, error = 1 + (shared * z).sum(), y - (mean * z).sum()
+        inverse = (1 if observed is None else observed) / variance
         covariance = decay * (covariance - shared[:, None] * shared[None] * inverse)
-        carry = phi * (mean + shared * (inverse * error)), covariance + identity * next_innovation[None]
-        return carry, Filtered(error, variance, shared * inverse)
+        belief = Belief(
+            phi * (mean + shared * (inverse * error)), covariance + identity * next_innovation[None]
+        )
+        return belief, Filtered(error, variance, shared * inverse)
 
-    start = jnp.zeros_like(phi), identity * model.innovation[:1]
-    return recur(step, start, (model.loadings, y, jnp.roll(model.innovation, -1, 0)))[1]
+    return step
+
+
+def by_period(model: Diagonal, y: Series, observed: Array | None = None) -> Period:
+    """The inputs of `filter_step`, stacked over time."""
+    return Period(model.loadings, y, jnp.roll(model.innovation, -1, 0), observed)
+
+
+def kalman_filter(model: Diagonal, y: Series) -> Filtered:
+    return recur(filter_step(model.persistence), first_belief(model), by_period(model, y))[1]
 
 
 def log_likelihood(model: Diagonal, y: Series) -> Float[Array, ""]:

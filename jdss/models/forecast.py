@@ -1,0 +1,208 @@
+"""The predictive distribution, for any prior and any noise.
+
+Given a stored draw of everything but the paths, simulated forward, the model is a Gaussian state space. A
+Kalman filter then gives a normal predictive for each period, and the forecast is their mixture over draws.
+"""
+
+from functools import partial
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+from jaxtyping import Array, PRNGKeyArray
+
+from jdss.base.loops import CPU_COMPILER_OPTIONS, fused, fusing, recur
+from jdss.engine.step import Model
+from jdss.models.forecast_laws import Mixture
+from jdss.models.scaling import Scaling
+from jdss.statespace.diagonal import (
+    Belief,
+    Diagonal,
+    Period,
+    accumulate,
+    by_period,
+    filter_step,
+    first_belief,
+    whiten,
+)
+
+# The filter costs the square of the number of paths that it integrates out.
+FEWEST_INTEGRATED, MOST_INTEGRATED = 32, 256
+_BATCH_CELLS, _LARGEST_BATCH = 2_000_000, 100
+_HORIZON_STEP = 4  # horizons are rounded up to this, so that most share one compiled program
+
+
+class Prediction(NamedTuple):
+    """Draw by period, in the user's units. A row of `simulated` is one joint draw of all the periods."""
+
+    centres: np.ndarray
+    deviations: np.ndarray
+    simulated: np.ndarray
+
+    def law(self, period: int) -> Mixture:
+        return Mixture(self.centres[:, period], self.deviations[:, period])
+
+
+class _Problem(NamedTuple):
+    """In the sampler's units, over the sample and the horizon. Predictors are `X + feedback · y[t − lag]`."""
+
+    y: Array
+    observed: Array
+    X: Array  # time by predictor
+    feedback: Array  # horizon by predictor; zero where the predictor is known
+    lag: Array
+    priority: Array  # by predictor, what its prior variance counts for
+
+
+def predict(
+    model: Model,
+    scaling: Scaling,
+    draws: dict[str, np.ndarray],
+    y: np.ndarray,
+    X: np.ndarray,
+    *,
+    intercept: bool,
+    seed: int | tuple[int, ...],
+    own_lag: np.ndarray | None = None,
+    first: int | None = None,
+) -> Prediction:
+    """The periods from `first`, by default the first after the sample, to the last row of X.
+
+    Args:
+        model: The model that was fitted.
+        scaling: Its scaling.
+        draws: Its stored draws, shaped (chain, draw, ...), in the user's units.
+        y: The response that it was fitted to.
+        X: Time by predictor, over the sample and any periods after it. NaN marks a response that is yet to
+            be simulated.
+        intercept: Whether the first predictor is one.
+        seed: For the simulation forward.
+        own_lag: For each column of X that has a NaN, which lag of the response it is.
+        first: May lie inside the sample if y is missing from there on. `simulated` is NaN inside the sample.
+    """
+    chains, length, predictors, periods = draws["beta"].shape
+    problem = _problem(scaling, y, X, np.zeros(predictors, int) if own_lag is None else own_lag, intercept)
+    wanted = slice(periods if first is None else first, len(X))
+    width = _width(draws["relevance"])
+    count, size = chains * length, int(np.clip(_BATCH_CELLS // problem.X.size, 1, _LARGEST_BATCH))
+    words = np.random.SeedSequence(seed).generate_state(2)
+    result = np.empty((3, count, wanted.stop - wanted.start))
+    with jax.enable_x64(True), jax.default_device(jax.devices("cpu")[0]):
+        model, problem = jax.device_put((model, problem))
+        for start in range(0, count, size):
+            numbers = np.minimum(np.arange(start, start + size), count - 1)
+            batch = scaling.reduce({name: array[np.divmod(numbers, length)] for name, array in draws.items()})
+            new = np.asarray(_predict_batch(words, numbers, batch, model, problem, width))
+            result[:, numbers] = new[:, :, wanted].swapaxes(0, 1)
+    centres, deviations, simulated = result * scaling.y_unit
+    if not (np.abs([centres, deviations]) < 1e150).all():
+        raise ValueError("the forecast overflows: ask for fewer steps, or check the size of the predictors")
+    return Prediction(centres + scaling.y_centre, deviations, simulated + scaling.y_centre)
+
+
+def _problem(
+    scaling: Scaling, y: np.ndarray, X: np.ndarray, own_lag: np.ndarray, intercept: bool
+) -> _Problem:
+    data = scaling.data(y, X[: len(y)])
+    horizon = max(1, -(-(len(X) - len(y)) // _HORIZON_STEP)) * _HORIZON_STEP
+    X = np.pad(X, ((0, len(y) + horizon - len(X)), (0, 0)), "edge")
+    unknown = np.isnan(X)
+    priority = (np.asarray(data.X) ** 2).sum(1) / data.observed.sum() + np.finfo(float).eps
+    # Only the intercept's stored path is rounded by the centring, so it is never conditioned on.
+    priority[0] = np.inf if intercept else priority[0]
+    arrays = (
+        np.pad(data.y, (0, horizon)),
+        np.pad(data.observed, (0, horizon)),
+        scaling.predictors(np.where(unknown, scaling.y_centre, X)).T,
+        unknown[len(y) :] * scaling.y_unit / scaling.x_unit,
+        own_lag,
+        priority,
+    )
+    return _Problem._make(arrays)
+
+
+def _width(relevance: np.ndarray) -> int:
+    """How many paths to integrate out: a power of two that covers those that are on in any one draw."""
+    on = max(FEWEST_INTEGRATED, int((relevance > 0).sum(-1).max()))
+    return min(1 << (on - 1).bit_length(), MOST_INTEGRATED, relevance.shape[-1])
+
+
+@partial(jax.jit, static_argnames="width", compiler_options=CPU_COMPILER_OPTIONS)
+def _predict_batch(
+    words: Array, numbers: Array, draws: dict[str, Array], model: Model, problem: _Problem, width: int
+) -> Array:
+    key = jax.random.wrap_key_data(words, impl="threefry2x32")
+
+    def one(inputs: tuple[Array, dict[str, Array]]) -> Array:
+        return _predict_draw(jax.random.fold_in(key, inputs[0]), inputs[1], model, problem, width)
+
+    with fusing(True):
+        return lax.map(one, (numbers, draws))
+
+
+def _predict_draw(
+    key: PRNGKeyArray, draw: dict[str, Array], model: Model, problem: _Problem, width: int
+) -> Array:
+    keys, horizon = jax.random.split(key, 4), len(problem.feedback)
+    paths = model.prior.outlook(keys[0], draw, horizon)
+    noise = model.noise.outlook(keys[1], draw, len(problem.y) - horizon, horizon)
+    if width == len(paths.persistence):
+        chosen, others = jnp.arange(width), jnp.zeros_like(paths.loadings)
+    else:
+        # The choice must not depend on the paths, or conditioning on the others would not be valid.
+        variance = paths.loadings**2 * fused(accumulate, paths.persistence**2, paths.innovation)
+        chosen = lax.top_k(variance.max(0) * problem.priority, width)[1]
+        others = _carried_forward(keys[2], paths, draw["beta"].T).at[:, chosen].set(0.0)
+    paths = Diagonal(*(part[..., chosen] for part in paths))
+    return fused(_filter, paths, chosen, others, noise, problem, jax.random.normal(keys[3], (horizon,)))
+
+
+def _carried_forward(key: PRNGKeyArray, paths: Diagonal, beta: Array) -> Array:
+    """Stored coefficients, time by predictor, followed by a simulation over the horizon."""
+    periods = len(beta)
+    loading, innovation = paths.loadings[periods - 1], paths.innovation[periods:]
+    last = beta[-1] / jnp.where(loading == 0, 1.0, loading)
+    shocks = jnp.sqrt(innovation) * jax.random.normal(key, innovation.shape)
+    ahead = accumulate(paths.persistence, jnp.concatenate([last[None], shocks]))[1:]
+    return jnp.concatenate([beta, ahead * paths.loadings[periods:]])
+
+
+def _filter(
+    paths: Diagonal, chosen: Array, others: Array, noise: Array, problem: _Problem, normals: Array
+) -> Array:
+    """The predictive mean, its standard deviation and a simulated response, for every period."""
+    horizon, root = len(normals), jnp.sqrt(noise)
+    given = problem.y - (others * problem.X).sum(1)
+    model, y = whiten(paths._replace(loadings=paths.loadings * problem.X[:, chosen]), given, 1 / noise)
+    step, periods = filter_step(paths.persistence), by_period(model, y, problem.observed)
+    past, future = (
+        jax.tree.map(lambda a, s=s: a[s], periods) for s in (slice(-horizon), slice(-horizon, None))
+    )
+    now, inside = recur(step, first_belief(model), past)
+    after = recur(step, now, future)[1]
+    centres = problem.y - root * jnp.concatenate([inside.error, after.error])
+    deviations = root * jnp.sqrt(jnp.concatenate([inside.variance, after.variance]))
+
+    def simulate(carry: tuple[Belief, Array], inputs: tuple) -> tuple[tuple[Belief, Array], Array]:
+        """Draw a response and take it as observed, so that the draws are joint by the chain rule."""
+        belief, recent = carry
+        known, loadings, other, scale, innovation, feedback, normal = inputs
+        x = known + feedback * recent[jnp.clip(problem.lag - 1, 0, horizon - 1)]
+        period = Period(loadings * x[chosen] / scale, jnp.zeros(()), innovation, None)
+        error, variance, _ = step(belief, period)[1]
+        belief = step(belief, period._replace(y=jnp.sqrt(variance) * normal - error))[0]
+        centre, deviation = (other * x).sum() - scale * error, scale * jnp.sqrt(variance)
+        value = centre + deviation * normal
+        return (belief, jnp.concatenate([value[None], recent[:-1]])), jnp.stack([centre, deviation, value])
+
+    ahead = (a[-horizon:] for a in (problem.X, paths.loadings, others, root))
+    inputs = *ahead, future.next_innovation, problem.feedback, normals
+    simulated = recur(simulate, (now, jnp.zeros(horizon)), inputs)[1].T
+    # A period whose predictors are simulated is normal only given the responses before it.
+    marginal = jnp.stack([centres, deviations, jnp.full_like(centres, jnp.nan)])
+    sequential = problem.feedback.any(1)[None] | (jnp.arange(3) == 2)[:, None]
+    return jnp.concatenate(
+        [marginal[:, :-horizon], jnp.where(sequential, simulated, marginal[:, -horizon:])], 1
+    )

@@ -1,0 +1,99 @@
+"""Refitting at one forecast origin after another, with one compiled program and one set of chains."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from jdss.engine.chains import Chains, Job
+from jdss.engine.convergence import judge
+from jdss.engine.run import Run, Schedule, run
+from jdss.models.forecast import predict
+from jdss.models.forecast_laws import Law
+from jdss.models.regression import Specification
+from jdss.models.scaling import Scaling
+
+_LATER_WARMUP = 0.1  # as a share of the first origin's
+
+
+class Window(NamedTuple):
+    """All that is known at one origin. The target lies `horizon` periods after the last of `y`."""
+
+    y: np.ndarray
+    X: np.ndarray  # with the intercept's column, if there is one
+    target_row: np.ndarray
+    horizon: int
+
+
+class Outcome(NamedTuple):
+    law: Law
+    converged: bool = True
+    sweeps: int = 0  # of each chain, after warm-up
+
+
+class Refitter:
+    """Called with each window in turn. Windows are padded with gaps to `periods`, so all have one shape."""
+
+    def __init__(
+        self,
+        specification: Specification,
+        names: Sequence[str],
+        intercept: bool,
+        periods: int,
+        schedule: Schedule,
+        seed: int,
+        devices: list[Any] | None,
+    ):
+        self.specification, self.names, self.intercept, self.periods = (
+            specification,
+            names,
+            intercept,
+            periods,
+        )
+        self.schedule, self.seed, self.devices = schedule, seed, devices
+        self._chains: Chains | None = None
+        self._means: dict[str, np.ndarray] = {}
+
+    def __call__(self, window: Window) -> Outcome:
+        known, target = len(window.y), len(window.y) + window.horizon - 1
+        y = np.pad(window.y, (0, self.periods - known), constant_values=np.nan)
+        X = np.vstack([window.X, np.tile(window.target_row, (self.periods - known + window.horizon, 1))])
+        job, scaling = self.specification.job(y, X[: self.periods], self.names, self.intercept)
+        if self._chains is None:
+            self._chains, schedule = Chains(job, self.schedule.chains, self.seed, self.devices), self.schedule
+        else:
+            self._move(self._chains, job)
+            schedule = replace(self.schedule, warmup=0)
+        result, converged = _converge(self._chains, schedule, scaling, known)
+        self._means, seed = result.means, (self.seed, self._chains.sweeps)
+        prediction = predict(
+            job.model, scaling, result.draws, y, X, intercept=self.intercept, seed=seed, first=target
+        )
+        return Outcome(prediction.law(0), converged, result.sweeps)
+
+    def _move(self, chains: Chains, job: Job) -> None:
+        """To the next window. The whole of the last run tunes the sampler better than a short warm-up could."""
+        chains.job = job._replace(tuning=job.model.prior.retune(chains.job.tuning, job.data, self._means))
+        if sweeps := int(_LATER_WARMUP * self.schedule.warmup):
+            with threadpool_limits(1, "blas"):
+                chains.skip(sweeps, _ignore)
+
+
+def _converge(chains: Chains, schedule: Schedule, scaling: Scaling, known: int) -> tuple[Run, bool]:
+    """A run, and its verdict on the first `known` periods alone, which the padding cannot flatter."""
+    result = run(chains, schedule, scaling.restore, _ignore)
+    if result.verdict is not None and known == result.draws["beta"].shape[-1]:
+        return result, result.verdict.converged
+    while True:
+        sigma2 = np.atleast_3d(result.draws["sigma2"])
+        training = result.draws | {"beta": result.draws["beta"][..., :known], "sigma2": sigma2[..., :known]}
+        converged = judge(training, chains.cores).converged
+        if converged or schedule.draws or 2 * result.sweeps > schedule.max_draws:
+            return result, converged
+        result = run(chains, replace(schedule, warmup=0, draws=2 * result.sweeps), scaling.restore, _ignore)
+
+
+def _ignore(*_: Any) -> None:
+    """Progress is counted in origins, not sweeps."""
