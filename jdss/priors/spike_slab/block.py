@@ -83,7 +83,7 @@ def move_block(
         shift = block.shift + noise.movable * stride(uniforms[6]) / jnp.sqrt(observations + 1.0)
 
         reach = affinity.sum(1)
-        hastings = jnp.where(take(busy, j), 0.0, jnp.log(take(reach, i) / take(reach, j)))
+        hastings = jnp.where(swap & ~take(busy, j), jnp.log(take(reach, i) / take(reach, j)), 0.0)
         possible = jnp.where(flip, present.any(), busy.any()) & take(present, j)
         return Block(*rows, shift), jnp.where(possible, hastings, -jnp.inf)
 

@@ -1,0 +1,138 @@
+from dataclasses import replace
+
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from joint_distribution import departures
+
+from jdss import (
+    Beta,
+    ConstantVolatility,
+    Gamma,
+    InverseGamma,
+    Normal,
+    SpikeSlab,
+    StochasticVolatility,
+    StudentT,
+)
+from jdss.engine.step import Model
+from jdss.priors.spike_slab import coefficient, gibbs
+from jdss.priors.spike_slab.spec import MIXING_LAWS
+from jdss.priors.spike_slab.sweep import Plan
+from jdss.priors.spike_slab.tuning import Tuning
+from jdss.statespace.scalar import log_path_density, persistence_dynamics
+from jdss.volatility import stochastic
+from jdss.volatility.noise import Noise
+
+NOBODY = np.zeros(3, bool)
+CONSTANT_NOISE = Noise(ConstantVolatility(InverseGamma(3.0, 1.5)).build())
+MOVING_NOISE = Noise(
+    StochasticVolatility(Normal(-0.7, 0.6), 1.3, Beta(4.0, 2.0)).build(), StudentT(Gamma(2.0, 0.7)).build()
+)
+EVERYONE = Tuning(np.float64(0.8), np.ones(3))
+UNEVEN = Tuning(np.float64(0.8), np.array([0.15, 0.8, 0.4]))
+# Blocks of one or two of the three predictors, so that some are left out and some wait their turn.
+LARGE_Q = Plan(widths=(1, 2), method="observation")
+
+
+def with_point_masses(mixing, **changes):
+    rates = {"relevant": Beta(3, 2), "switching": Beta(3, 2), "static": Beta(2, 3), "start": Beta(2, 3)}
+    rates |= {"entry": Beta(2, 5), "exit": Beta(2, 7), "persistence": Beta(5, 2)}
+    return replace(
+        SpikeSlab(mixing, InverseGamma(3.0, 3.0), nu=2.5, shape=0.8, ratio=0.03, **rates), **changes
+    )
+
+
+def as_published(mixing, **changes):
+    rates = {"entry": Beta(2, 5), "exit": Beta(2, 7), "persistence": Beta(5, 2)}
+    return SpikeSlab.published(
+        mixing, **{"scale": InverseGamma(3.0, 3.0), "nu": 2.5, "ratio": 0.03} | rates | changes
+    )
+
+
+def model(spec, sampler="default", plan=None, noise=CONSTANT_NOISE, exempt=NOBODY, constant=NOBODY):
+    prior = spec.build(exempt, constant, sampler)
+    return Model(replace(prior, plan=plan or prior.plan), noise)
+
+
+# Tests in one group share a compiled program.
+@pytest.mark.xdist_group("default sweep")
+class TestDefaultSweep:
+    @pytest.mark.parametrize("mixing", MIXING_LAWS)
+    def test_each_mixing_law(self, mixing):
+        assert not departures(model(with_point_masses(mixing)), UNEVEN)
+
+    @pytest.mark.parametrize("scale", [Gamma(0.5, 0.4), 1.5])
+    @pytest.mark.parametrize("mixing", ["ssvs", "nmig", "laplace-t"])
+    def test_a_gamma_or_fixed_scale(self, mixing, scale):
+        assert not departures(model(with_point_masses(mixing, scale=scale)), EVERYONE)
+
+    def test_exempt_and_constant_predictors(self):
+        roles = {"exempt": np.array([True, False, False]), "constant": np.array([False, True, False])}
+        assert not departures(model(with_point_masses("nmig"), **roles), UNEVEN)
+
+    def test_fixed_rates_persistence_and_noise(self):
+        spec = with_point_masses("nmig", relevant=1.0, static=0.0, entry=0.2, persistence=0.7)
+        assert not departures(model(spec, noise=Noise(ConstantVolatility(0.4).build())), UNEVEN)
+
+    def test_the_default_prior(self):
+        assert not departures(
+            model(SpikeSlab(), noise=Noise(ConstantVolatility(Gamma(2, 30)).build())), UNEVEN
+        )
+
+
+@pytest.mark.xdist_group("large q")
+@pytest.mark.parametrize("mixing", MIXING_LAWS)
+def test_default_sweep_on_subsets_in_observation_space(mixing):
+    assert not departures(model(with_point_masses(mixing), plan=LARGE_Q), UNEVEN)
+
+
+def test_default_sweep_with_gpu_loops_and_rates_by_predictor():
+    assert not departures(model(as_published("nmig")), UNEVEN, gpu_loops=True, replicates=3000)
+
+
+@pytest.mark.xdist_group("published sweep")
+@pytest.mark.parametrize("scale", [InverseGamma(3.0, 3.0), Gamma(0.5, 0.4)])
+@pytest.mark.parametrize("mixing", MIXING_LAWS)
+def test_published_sweep(mixing, scale):
+    assert not departures(model(as_published(mixing, scale=scale), "gibbs"), EVERYONE)
+
+
+@pytest.mark.xdist_group("published sweep, extended")
+@pytest.mark.parametrize("mixing", MIXING_LAWS)
+def test_published_sweep_with_point_masses_in_observation_space(mixing):
+    constant = np.array([False, False, True])
+    assert not departures(model(with_point_masses(mixing), "gibbs", LARGE_Q, constant=constant), EVERYONE)
+
+
+def test_stochastic_volatility_and_student_errors():
+    assert not departures(model(with_point_masses("nmig"), noise=MOVING_NOISE), UNEVEN)
+
+
+def test_the_volatility_is_exact_however_poor_the_mixture(monkeypatch):
+    monkeypatch.setattr(stochastic, "MEANS", stochastic.MEANS + 0.5)
+    noise = Noise(MOVING_NOISE.variance)
+    assert not departures(model(as_published("nmig"), "gibbs", noise=noise), EVERYONE, fresh=True)
+
+
+class TestPlantedErrors:
+    def test_dropping_the_innovation_variance_from_the_persistence_step(self, monkeypatch):
+        def without_factor(logit, path):
+            return log_path_density(logit, path) + (len(path) - 1) / 2 * jnp.log(
+                persistence_dynamics(logit)[1]
+            )
+
+        monkeypatch.setattr(gibbs, "log_path_density", without_factor)
+        assert "persistence" in departures(model(as_published("nmig"), "gibbs"), EVERYONE, fresh=True)
+
+    def test_ignoring_how_the_block_was_chosen(self, monkeypatch):
+        monkeypatch.setattr(
+            coefficient.Setting, "log_pattern", lambda self, *given: self.law.log_probability(*given)
+        )
+        assert "never" in departures(model(with_point_masses("nmig")), UNEVEN, fresh=True)
+
+    def test_taking_a_poor_mixture_for_the_truth(self, monkeypatch):
+        monkeypatch.setattr(stochastic, "MEANS", stochastic.MEANS + 0.5)
+        monkeypatch.setattr(stochastic, "accept", lambda key, log_ratio, current, proposed: (proposed, 1.0))
+        found = departures(model(as_published("nmig"), "gibbs", noise=MOVING_NOISE), EVERYONE, fresh=True)
+        assert "sigma2" in found
