@@ -11,9 +11,11 @@ import typer
 
 from jdss.cli.console import complain
 from jdss.cli.fit import fit
+from jdss.cli.report import report
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
-app.command()(fit)
+for _command in (fit, report):
+    app.command()(_command)
 
 
 @app.callback()

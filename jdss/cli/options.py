@@ -73,6 +73,7 @@ RUN = _group(
     seed=(int, "N", "The same seed gives the same result."),
     progress=(bool, "", "Show a progress bar in a terminal. On by default."),
 )
+Level = Annotated[float, typer.Option(metavar="P", help="The probability that intervals and bands cover.")]
 _FILE = Annotated[
     Path, typer.Argument(metavar="FILE", help="A CSV, Excel or Parquet table, or a .toml configuration.")
 ]

@@ -1,7 +1,9 @@
 """A fitted regression."""
 
+import os
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
@@ -11,12 +13,16 @@ import xarray as xr
 
 from jdss.data.columns import quoted
 from jdss.data.design import Design
+from jdss.data.export import atomic
+from jdss.data.inputs import Names
 from jdss.engine.chains import usable_cores
 from jdss.engine.convergence import Verdict, judge
 from jdss.engine.diagnostics import rhat_and_ess
 from jdss.models.regression import Specification
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
     from jdss.results.forecast import Forecast
 
 _BY_TIME = {"sigma2", "outlier_scale"}
@@ -62,9 +68,7 @@ class Fit:
     @property
     def sd(self) -> pd.DataFrame:
         """The posterior standard deviation, time by predictor."""
-        return self._frame(
-            np.stack([self._pooled(j).std(0, dtype=float) for j in range(len(self.predictors))])
-        )
+        return self._frame(self._spreads(0.9)[0])
 
     @property
     def fitted(self) -> pd.Series:
@@ -75,9 +79,27 @@ class Fit:
 
     def interval(self, level: float = 0.9) -> tuple[pd.DataFrame, pd.DataFrame]:
         """The lower and the upper end of each coefficient's equal-tailed credible interval."""
-        ends = [np.quantile(self._pooled(j), tails(level), axis=0) for j in range(len(self.predictors))]
-        lower, upper = np.stack(ends, 1)
+        _, lower, upper = self._spreads(level)
         return self._frame(lower), self._frame(upper)
+
+    def spread(self, position: int, level: float = 0.9) -> np.ndarray:
+        """One coefficient's standard deviation and the two ends of its interval, shaped (3, time)."""
+        # Sorting contiguous rows is several times as fast as `np.quantile` down the draws.
+        cells = np.moveaxis(self.draws["beta"][:, :, position], 2, 0).copy().reshape(len(self.design.y), -1)
+        cells.sort()
+        ranks = np.array(tails(level)) * (cells.shape[1] - 1)
+        below, above = (cells[:, rounded(ranks).astype(int)].astype(float) for rounded in (np.floor, np.ceil))
+        return np.vstack([cells.std(1, dtype=float), (below + (above - below) * (ranks % 1)).T])
+
+    def to_frame(self, level: float = 0.9) -> pd.DataFrame:
+        """A row for each period and predictor: time, predictor, mean, sd, lower, upper, inclusion."""
+        sd, lower, upper = self._spreads(level)
+        columns = dict(
+            mean=self.means["beta"], sd=sd, lower=lower, upper=upper, inclusion=self.means["in_slab"]
+        )
+        periods, predictors = np.indices(sd.T.shape).reshape(2, -1)
+        labels = {"time": self.design.y.index[periods], "predictor": self.predictors[predictors]}
+        return pd.DataFrame(labels | {name: values.T.ravel() for name, values in columns.items()})
 
     def volatility(self, level: float = 0.9) -> pd.DataFrame:
         """The noise's standard deviation by period (its scale, for Student-t errors): mean, lower, upper."""
@@ -91,11 +113,15 @@ class Fit:
     @cached_property
     def posterior(self) -> xr.Dataset:
         """The stored draws: `beta` and `sigma2` in the user's units, and the prior's own parameters."""
+        return self.labelled_draws(self.design.y.index, self.design.names).drop_vars("relevance")
+
+    def labelled_draws(self, time: Any, predictor: Any) -> xr.Dataset:
+        """Views of all of `draws`, with these labels."""
         chains, length = self.draws["beta"].shape[:2]
         variables = {name: (dimensions(name, array), array) for name, array in self.draws.items()}
-        labels = {"chain": np.arange(chains), "draw": np.arange(length), "predictor": self.design.names}
-        dataset = xr.Dataset(variables, labels | {"time": ("time", self.design.y.index)})
-        return dataset.drop_vars("relevance").transpose("chain", "draw", "time", "predictor")
+        labels = {"chain": np.arange(chains), "draw": np.arange(length), "time": time, "predictor": predictor}
+        dataset = xr.Dataset(variables, {name: (name, values) for name, values in labels.items()})
+        return dataset.transpose(*labels)
 
     @cached_property
     def verdict(self) -> Verdict:
@@ -150,6 +176,39 @@ class Fit:
 
         return make_forecast(self, X_new, steps, seed)
 
+    def plot(self, kind: str = "paths", predictors: Names | None = None, level: float = 0.9) -> "Figure":
+        """A matplotlib figure, which a notebook shows and `savefig` writes.
+
+        Args:
+            kind: "paths" with their bands, an "inclusion" heat map, the chains' "traces", the noise's
+                "volatility", or the response and its "fitted" values.
+            predictors: Those to show; by default the most relevant.
+            level: The probability that bands cover.
+        """
+        from jdss.results.plots import plot
+
+        return plot(self, kind, predictors, level)
+
+    def report(self, path: str | os.PathLike[str], level: float = 0.9) -> None:
+        """Write a self-contained HTML report."""
+        from jdss.results.report import render_report
+
+        page = render_report(self, level)
+        with atomic(path) as draft:
+            draft.write_text(page, encoding="utf-8")
+
+    def to_datatree(self) -> xr.DataTree:
+        """The draws and the data in ArviZ's layout. See docs/file-format.md."""
+        from jdss.results.storage import to_datatree
+
+        return to_datatree(self)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a netCDF file that `jdss.load` and ArviZ read. It is either complete or absent."""
+        from jdss.results.storage import save
+
+        save(self, path)
+
     def advice(self) -> str:
         """What to say of a fit that has not converged."""
         return (
@@ -169,8 +228,9 @@ class Fit:
     def _diagnostics(self) -> tuple[np.ndarray, np.ndarray]:
         return rhat_and_ess(self.draws["beta"], usable_cores())
 
-    def _pooled(self, predictor: int) -> np.ndarray:
-        return self.draws["beta"][:, :, predictor].reshape(-1, len(self.design.y))
+    def _spreads(self, level: float) -> np.ndarray:
+        with ThreadPoolExecutor(min(4, usable_cores())) as pool:
+            return np.stack(list(pool.map(partial(self.spread, level=level), range(len(self.predictors)))), 1)
 
     def _frame(self, values: np.ndarray) -> pd.DataFrame:
         return pd.DataFrame(np.array(values.T, float), self.design.y.index, self.predictors)

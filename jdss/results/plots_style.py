@@ -50,8 +50,8 @@ def plain(name: object, longest: int = 40) -> str:
     return text.replace("$", r"\$")
 
 
-def set_title(axes: Axes, name: object) -> None:
-    axes.set_title(plain(name, 70), loc="left", fontsize=FONT_SIZE + 1, y=1, pad=4)
+def set_title(axes: Axes, name: object, longest: int = 70) -> None:
+    axes.set_title(plain(name, longest), loc="left", fontsize=FONT_SIZE + 1, y=1, pad=4)
 
 
 def time_axis(axes: Axes, index: pd.Index, most_ticks: int = 9) -> np.ndarray:

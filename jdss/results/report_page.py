@@ -1,15 +1,16 @@
 """The frame of every report: one HTML file, with no script and nothing to fetch."""
 
 import base64
+import warnings
 from collections.abc import Sequence
 from functools import cache
+from io import BytesIO
 from typing import Any, NamedTuple
 
 import jinja2
+import matplotlib
 import pandas as pd
 from matplotlib.figure import Figure
-
-from jdss.results.plots_style import as_png
 
 
 class Section(NamedTuple):
@@ -40,11 +41,20 @@ def number(value: float) -> str:
 
 def _block(block: Any) -> Any:
     if isinstance(block, Figure):
-        return "image", base64.b64encode(as_png(block)).decode()
+        return "image", base64.b64encode(_as_svg(block)).decode()
     if isinstance(block, pd.DataFrame):
         rows = [[str(label), *map(_cell, cells)] for label, *cells in block.itertuples(name=None)]
         return "table", [[block.index.name or "", *block.columns], *rows]
     return "list" if isinstance(block, list) else "paragraph", block
+
+
+def _as_svg(figure: Figure) -> bytes:
+    """Text stays text, so the browser's fonts draw the scripts that matplotlib's font lacks."""
+    buffer = BytesIO()
+    with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "jdss"}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from font|Matplotlib currently does not support")
+        figure.savefig(buffer, format="svg", metadata={"Date": None})
+    return buffer.getvalue()
 
 
 def _cell(value: Any) -> str:

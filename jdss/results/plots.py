@@ -1,0 +1,164 @@
+"""Plots of a fit."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from jdss.data.columns import require_known, runs
+from jdss.data.inputs import Names, as_names
+from jdss.results.fit import Fit
+from jdss.results.plots_style import (
+    COLOURS,
+    FONT_SIZE,
+    GREY,
+    draw_band,
+    new_figure,
+    plain,
+    set_title,
+    time_axis,
+)
+
+KINDS = ("paths", "inclusion", "traces", "volatility", "fitted")
+_FEW = 6  # up to this many predictors are all shown
+_NEGLIGIBLE = 0.1  # the peak inclusion below which a predictor gets no panel
+_MOST_PANELS, _MOST_ROWS, _MOST_TRACES = 8, 30, 5
+
+
+def plot(fit: Fit, kind: str, predictors: Names | None, level: float) -> Figure:
+    """`Fit.plot` describes the arguments."""
+    if kind not in KINDS:
+        raise ValueError(f"kind must be one of {', '.join(KINDS)}, not {kind!r}; name columns in predictors=")
+    names = None if predictors is None else as_names(predictors)
+    if names == []:
+        raise ValueError("predictors is empty: name at least one, or leave it out for the most relevant")
+    require_known(names or (), fit.design.names)
+    if kind == "paths":
+        return _paths(fit, names or _leading(fit, _MOST_PANELS), level)
+    if kind == "inclusion":
+        return _inclusion(fit, names or ranked(fit)[:_MOST_ROWS])
+    if kind == "traces":
+        return _traces(fit, names or _to_trace(fit))
+    return _volatility(fit, level) if kind == "volatility" else _fitted(fit)
+
+
+def ranked(fit: Fit) -> list[str]:
+    """By average plus peak inclusion, so that one clear spell outranks a lasting doubt."""
+    inclusion = fit.means["in_slab"]
+    return fit.predictors[np.argsort(-inclusion.mean(1) - inclusion.max(1), kind="stable")].tolist()
+
+
+def _leading(fit: Fit, most: int) -> list[str]:
+    count = len(fit.predictors)
+    if count > _FEW:
+        count = max(2, int((fit.means["in_slab"].max(1) >= _NEGLIGIBLE).sum()))
+    return ranked(fit)[: min(count, most)]
+
+
+def _to_trace(fit: Fit) -> list[str]:
+    """Those that have not converged come first."""
+    failed = fit.predictors[~fit.verdict.passed[:-1]]
+    names = [name for name in ranked(fit) if name in failed] + _leading(fit, _MOST_TRACES)
+    return list(dict.fromkeys(names))[:_MOST_TRACES]
+
+
+def _panels(count: int, height: float) -> tuple[Figure, list[Axes]]:
+    columns = 1 if count < 3 else 2
+    rows = -(-count // columns)
+    figure, grid = new_figure(rows, columns, height=0.4 + rows * (height if columns == 2 else 1.4 * height))
+    for spare in grid.flat[count:]:
+        spare.remove()
+    panels = list(grid.flat[:count])
+    for axes in panels:
+        axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
+    return figure, panels
+
+
+def _caption(figure: Figure, text: str) -> None:
+    figure.supxlabel(text, fontsize=FONT_SIZE - 1, color=GREY)
+
+
+def _paths(fit: Fit, names: list[str], level: float) -> Figure:
+    figure, panels = _panels(len(names), 1.7)
+    for axes, name in zip(panels, names, strict=True):
+        j = fit.predictors.get_loc(name)
+        x = time_axis(axes, fit.design.y.index, 7)
+        _, lower, upper = fit.spread(j, level)
+        draw_band(axes, x, lower, upper)
+        axes.axhline(0, color=GREY, lw=0.6)
+        axes.plot(x, fit.means["beta"][j], color=COLOURS[0], lw=1.5)
+        spells = [(start - 0.5, stop - start) for start, stop in runs(fit.means["in_slab"][j] > 0.5)]
+        axes.broken_barh(spells, (0, 0.03), transform=axes.get_xaxis_transform(), color=COLOURS[4], lw=0)
+        axes.margins(y=0.1)
+        axes.set_xlim(x[0], x[-1])
+        set_title(axes, name, 45)
+    _caption(
+        figure,
+        f"Posterior mean and {100 * level:g}% band. The orange bar marks periods when the coefficient is "
+        "more likely on than off.",
+    )
+    return figure
+
+
+def _inclusion(fit: Fit, names: list[str]) -> Figure:
+    figure, grid = new_figure(height=max(1.7, 0.8 + 0.2 * len(names)))
+    axes, rows = grid[0, 0], np.arange(len(names))
+    values = fit.means["in_slab"][fit.predictors.get_indexer(names)]
+    image = axes.imshow(values, cmap="Blues", vmin=0, vmax=1, aspect="auto", interpolation="nearest")
+    axes.hlines(rows[1:] - 0.5, -0.5, values.shape[1] - 0.5, color="white", lw=1)
+    time_axis(axes, fit.design.y.index, 12)
+    axes.set_yticks(rows, [plain(name, 30) for name in names])
+    axes.tick_params(axis="y", length=0)
+    axes.spines["left"].set_visible(False)
+    shown = "" if len(names) == len(fit.predictors) else f", for {len(names)} of {len(fit.predictors):,}"
+    set_title(axes, f"Probability that each predictor is on{shown}")
+    scale = figure.colorbar(
+        image, ticks=[0, 0.5, 1], format=PercentFormatter(1), pad=0.015, shrink=min(1, 10 / len(names))
+    )
+    scale.ax.tick_params(labelsize=FONT_SIZE - 1, length=0)
+    scale.ax.spines["outline"].set_visible(False)
+    return figure
+
+
+def _traces(fit: Fit, names: list[str]) -> Figure:
+    beta, variance = fit.draws["beta"][: len(COLOURS)], fit.draws["sigma2"][: len(COLOURS)]
+    every = -(-beta.shape[1] // 300)
+    kept = np.arange(beta.shape[1])[::every]
+    traces = [("noise standard deviation", np.sqrt(np.atleast_3d(variance)[:, ::every]).mean(2))]
+    traces += [(name, beta[:, ::every, fit.predictors.get_loc(name)].mean(2)) for name in names]
+    figure, panels = _panels(len(traces), 1.4)
+    for axes, (name, chains) in zip(panels, traces, strict=True):
+        for chain, colour in zip(chains, COLOURS, strict=False):
+            axes.plot(kept, chain, "-" if len(kept) > 1 else "o", color=colour, lw=0.6, alpha=0.75)
+        axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
+        set_title(axes, name, 45)
+    _caption(figure, "Average over periods, by stored draw, in one colour for each chain.")
+    return figure
+
+
+def _over_time(index: pd.Index, title: str) -> tuple[Figure, Axes, np.ndarray]:
+    figure, grid = new_figure(height=2.6)
+    set_title(grid[0, 0], title)
+    return figure, grid[0, 0], time_axis(grid[0, 0], index, 12)
+
+
+def _volatility(fit: Fit, level: float) -> Figure:
+    table = fit.volatility(level)
+    measure = "Scale" if fit.specification.errors else "Standard deviation"
+    figure, axes, x = _over_time(table.index, f"{measure} of the noise, with a {100 * level:g}% band")
+    draw_band(axes, x, table["lower"], table["upper"])
+    axes.plot(x, table["mean"].to_numpy(), color=COLOURS[0], lw=1.5)
+    axes.set_ylim(0, 1.1 * table["upper"].max())
+    return figure
+
+
+def _fitted(fit: Fit) -> Figure:
+    y = fit.design.y
+    figure, axes, x = _over_time(y.index, str(y.name))
+    axes.plot(x, y.to_numpy(), ".", color=GREY, ms=3.5, label="observed")
+    axes.plot(x, fit.fitted.to_numpy(), color=COLOURS[0], lw=1.3, label="fitted")
+    axes.legend(
+        loc="lower right", bbox_to_anchor=(1, 1), ncols=2, frameon=False, fontsize=FONT_SIZE, borderpad=0
+    )
+    return figure

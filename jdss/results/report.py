@@ -1,0 +1,199 @@
+"""The report on a fit, in words for a reader who has not seen the model."""
+
+from dataclasses import fields, is_dataclass
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from jdss.data.columns import listing, row_name, spans
+from jdss.data.design import INTERCEPT
+from jdss.engine.convergence import ESS_PER_CHAIN, LARGEST_RHAT
+from jdss.results.fit import Fit
+from jdss.results.plots import ranked
+from jdss.results.report_page import Section, number, render_page
+
+_POSSIBLE = 0.2  # the peak inclusion from which a predictor is worth a mention
+_CLEAR = 0.75  # the inclusion, within its spells, that is stated without a hedge
+_MOST_SENTENCES, _MOST_ROWS = 12, 500
+
+
+def render_report(fit: Fit, level: float = 0.9) -> str:
+    """The report as one HTML page."""
+    design, index = fit.design, fit.design.y.index
+    subtitle = (
+        f"{len(index):,} periods, {row_name(index, 0)} to {row_name(index, -1)}; "
+        f"{_count(design.X.shape[1], 'predictor')}{' and an intercept' * design.intercept}."
+    )
+    sections = [
+        Section("What matters, and when", [findings(fit), _HOW_TO_READ, fit.plot("inclusion")]),
+        Section("How the coefficients moved", [_about_paths(fit), fit.plot("paths", level=level)]),
+        _noise(fit, level),
+        Section("The data", _data(fit)),
+        _convergence(fit),
+        _table(fit),
+        Section("Model and settings", [_settings(fit)], folded=True),
+    ]
+    warning = (
+        None if fit.converged else f"Treat these results as provisional. The sampler has {fit.advice()}."
+    )
+    return render_page(f"What explains {design.y.name}", subtitle, sections, warning)
+
+
+_HOW_TO_READ = (
+    "In each period a predictor is either on, with a coefficient that may drift, or off, with a coefficient "
+    "near zero. The periods named above are those when it is more likely on than off. Effects hold "
+    "the other predictors fixed, and are associations, not proof of cause. Predictors that move together "
+    "share their probability, so a group can matter though none of its members stands out."
+)
+
+
+def findings(fit: Fit) -> list[str]:
+    """A sentence or two on each predictor that matters, then on those that may and those that do not."""
+    peak = fit.inclusion.max()
+    names = [name for name in ranked(fit) if name != INTERCEPT]
+    if not names:
+        return ["The model has no predictors: its intercept follows the level of the series."]
+    clear = [name for name in names if peak[name] > 0.5]
+    possible = [f"{name} ({_percent(peak[name])})" for name in names if _POSSIBLE <= peak[name] <= 0.5]
+    lines = [_finding(fit, name) for name in clear[:_MOST_SENTENCES]]
+    if not clear:
+        lines.append("No predictor is more likely on than off in any period.")
+    if clear[_MOST_SENTENCES:]:
+        lines.append(f"These matter too, in some periods: {listing(clear[_MOST_SENTENCES:])}.")
+    if possible:
+        lines.append(f"The evidence is weak for {listing(possible)}; in brackets is the highest probability.")
+    if rest := [name for name in names if peak[name] < _POSSIBLE]:
+        which = listing(rest) if len(rest) <= 4 else f"{len(rest):,} predictors"
+        lines.append(f"There is little sign of {which}: under {_POSSIBLE:.0%} in every period.")
+    return lines
+
+
+def _finding(fit: Fit, name: str) -> str:
+    j, index = fit.predictors.get_loc(name), fit.design.y.index
+    on = fit.means["in_slab"][j] > 0.5
+    chance, path = fit.means["in_slab"][j][on].mean(), fit.means["beta"][j][on]
+    if name in fit.specification.exempt:
+        when = "was kept on throughout, by choice"
+    else:
+        when = "matters" if chance >= _CLEAR else "may matter"
+        when += f" {'throughout' if on.all() else 'in ' + spans(index, on)} (probability {_percent(chance)})"
+    # The edges of a spell, where the mean is part-way to zero, should not set the range.
+    mean, (low, high) = path.mean(), np.quantile(path, [0.05, 0.95])
+    if low < 0 < high and min(-low, high) > 0.25 * max(-low, high):
+        return (
+            f"{name} {when}. Its coefficient changes sign, mostly between {number(low)} and {number(high)}."
+        )
+    effect = (
+        f"When it is higher by one standard deviation ({number(fit.design.X[name].std())}), "
+        f"{fit.design.y.name} is {'higher' if mean > 0 else 'lower'} by "
+        f"{number(abs(mean) * fit.design.X[name].std())}"
+    )
+    if high - low > 0.25 * abs(mean):
+        size = f"averages {number(mean)}, and is mostly between {number(low)} and {number(high)}"
+    else:
+        size = f"is steady at about {number(mean)}"
+    return f"{name} {when}. {effect}. Its coefficient {size}."
+
+
+def _about_paths(fit: Fit) -> str:
+    text = (
+        f"A coefficient is the change in {fit.design.y.name} that goes with one more unit of the predictor."
+    )
+    if fit.design.intercept:
+        text += " The intercept is always on, and takes up slow movements that no predictor explains."
+    return text
+
+
+def _noise(fit: Fit, level: float) -> Section:
+    y, noise = fit.design.y, fit.volatility(level)["mean"]
+    explained = 1 - ((y - fit.fitted) ** 2).mean() / y.var(ddof=0)
+    measure = "scale" if fit.specification.errors else "standard deviation"
+    text = (
+        f"The fitted values account for {max(explained, 0):.0%} of the variance of {y.name}. They use the "
+        "whole sample, so this overstates how well the model forecasts. "
+    )
+    if fit.draws["sigma2"].ndim == 2:
+        text += f"The noise has a {measure} of {number(noise.iloc[0])}, taken to be constant."
+        return Section("Fit and noise", [text, fit.plot("fitted")])
+    text += (
+        f"The noise's {measure} ranges from {number(noise.min())} in {row_name(y.index, noise.argmin())} to "
+        f"{number(noise.max())} in {row_name(y.index, noise.argmax())}, and ends at {number(noise.iloc[-1])}."
+    )
+    return Section("Fit and noise", [text, fit.plot("fitted"), fit.plot("volatility", level=level)])
+
+
+def _data(fit: Fit) -> list[Any]:
+    design = fit.design
+    facts = list(design.notes) or ["Nothing was trimmed or dropped."]
+    if (gaps := design.y.isna().to_numpy()).any():
+        facts.append(f"{design.y.name} is missing in {spans(design.y.index, gaps)}; the paths bridge that.")
+    if design.recipe["formula"]:
+        facts.append(f"The formula is {design.recipe['formula']}")
+    if any(column["lag"] for column in design.recipe["columns"]):
+        facts.append("A name that ends in _lag1 is that series one period earlier, and so on.")
+    return [facts]
+
+
+def _convergence(fit: Fit) -> Section:
+    verdict, chains = fit.verdict, len(fit.draws["beta"])
+    text = (
+        f"The results come from simulation: {_count(chains, 'chain')} of "
+        f"{_count(fit.settings['sweeps'], 'sweep')}, after {fit.settings['warmup']:,} of warm-up. "
+    )
+    if fit.converged:
+        text += "The run passed the convergence test, so another seed would give much the same answer."
+    else:
+        text += f"The run failed the convergence test for {listing(fit.unconverged)}."
+    if np.isfinite(rhat := np.nanmax(verdict.rhat)):
+        text += (
+            f" Over the noise and the predictors that are judged, the worst R-hat is {rhat:.3f} "
+            f"(it should be under {LARGEST_RHAT}) and the smallest effective sample is "
+            f"{np.nanmin(verdict.ess):,.0f} draws (it should be over {ESS_PER_CHAIN * chains})."
+        )
+    blocks = [text] if fit.converged else [text, fit.plot("traces")]
+    return Section(f"Did the sampler converge? {'Yes' if fit.converged else 'No'}", blocks)
+
+
+def _table(fit: Fit) -> Section:
+    summary = fit.summary().head(_MOST_ROWS)
+    table = pd.DataFrame(
+        {
+            "on, average": summary["inclusion"].map(_percent),
+            "on at some time": summary["ever_included"].map(_percent),
+            "on at the end": summary["inclusion_now"].map(_percent),
+            "mean coefficient": summary["mean"],
+            "lowest": summary["min"],
+            "highest": summary["max"],
+            "at the end": summary["now"],
+            "R-hat": summary["rhat"].where(np.isfinite(summary["rhat"])),
+            "effective draws": summary["ess"],
+        }
+    )
+    text = "Probabilities of being on, and the posterior mean coefficient over the periods. "
+    text += "A dash marks a predictor whose convergence is not judged, as it is almost never on."
+    heading = "Every predictor" if len(table) == len(fit.predictors) else f"The first {len(table)} predictors"
+    return Section(heading, [text, table], folded=len(table) > 15)
+
+
+def _settings(fit: Fit) -> list[str]:
+    settings = {field.name: getattr(fit.specification, field.name) for field in fields(fit.specification)}
+    settings |= {"errors": settings["errors"] or "normal", "seed": fit.settings["seed"]}
+    lines = [f"{name}: {_written(value)}" for name, value in settings.items() if value != ()]
+    return [*lines, f"report written by jdss {version('jdss')}"]
+
+
+def _written(value: Any) -> str:
+    if is_dataclass(value):
+        given = (f"{name}={_written(part)}" for name, part in vars(value).items() if part is not None)
+        return f"{type(value).__name__}({', '.join(given)})"
+    return ", ".join(value) if isinstance(value, tuple) else str(value)
+
+
+def _percent(probability: float) -> str:
+    return f"{probability:.0%}"
+
+
+def _count(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

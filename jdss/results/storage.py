@@ -1,0 +1,165 @@
+"""A fit as a netCDF file in ArviZ's layout. docs/file-format.md is the reference."""
+
+import json
+import os
+from collections.abc import Iterator
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import h5netcdf
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from jdss.data.columns import first_line
+from jdss.data.design import Design
+from jdss.data.export import atomic
+from jdss.results.fit import Fit
+from jdss.results.storage_index import build_index, coordinate, describe_index
+from jdss.results.storage_specs import from_plain, to_plain
+
+FORMAT_VERSION = 1
+_DRAW_GROUPS = ("posterior", "sample_stats")
+_MEMORY_ORDER = ("chain", "draw", "predictor", "time")
+_BLOCK = 2_000_000  # numbers copied at once
+
+
+def to_datatree(fit: Fit) -> xr.DataTree:
+    """Everything in a fit. The draws are shared with it, not copied."""
+    design = fit.design
+    time, predictor = coordinate(design.y.index), np.array(design.names, dtype=object)
+    labels = {"time": time, "predictor": predictor}
+    draws = fit.labelled_draws(time, predictor)
+    means = {name: (("time", "predictor")[-mean.ndim :], mean.T) for name, mean in fit.means.items()}
+    groups = {
+        "posterior": draws.drop_vars("relevance"),
+        "sample_stats": draws[["relevance"]],
+        "posterior_means": xr.Dataset(means, labels),
+        "observed_data": xr.Dataset({"y": ("time", design.y.to_numpy())}, {"time": time}),
+        "constant_data": xr.Dataset({"X": (("time", "predictor"), design.matrix)}, labels),
+    }
+    if len(design.future):
+        groups["predictions_constant_data"] = xr.Dataset(
+            {"X": (("time", "predictor"), design.with_intercept(design.future))},
+            {"time": coordinate(design.future.index), "predictor": predictor},
+        )
+    library = {"inference_library": "jdss", "inference_library_version": version("jdss")}
+    groups["posterior"].attrs = library
+    header = {"jdss_format_version": FORMAT_VERSION, "jdss_fit": json.dumps(_description(fit))}
+    return xr.DataTree.from_dict({"/": xr.Dataset(attrs=library | header), **groups})
+
+
+def _description(fit: Fit) -> dict[str, Any]:
+    design = fit.design
+    return {
+        "specification": to_plain(fit.specification),
+        "settings": fit.settings,
+        "intercept": design.intercept,
+        "recipe": design.recipe,
+        "notes": design.notes,
+        "time": describe_index(design.y.index),
+        "future_time": describe_index(design.future.index),
+        "columns": describe_index(design.X.columns),
+    }
+
+
+def save(fit: Fit, path: str | os.PathLike[str]) -> None:
+    tree = to_datatree(fit)
+    draws = {group: tree[group].to_dataset() for group in _DRAW_GROUPS}
+    for group, dataset in draws.items():
+        tree[group] = dataset.drop_vars(list(dataset.data_vars))
+    with atomic(path) as draft:
+        tree.to_netcdf(draft, engine="h5netcdf")
+        # xarray would copy each array whole to reorder it, so the draws follow in blocks.
+        with h5netcdf.File(draft, "a") as file:
+            for group, dataset in draws.items():
+                for name, variable in dataset.data_vars.items():
+                    _write(file[group], str(name), variable.dims, variable.to_numpy())
+
+
+def _write(group: h5netcdf.Group, name: str, dimensions: tuple[Any, ...], array: np.ndarray) -> None:
+    # netCDF has no booleans; xarray restores them from bytes with this attribute.
+    values = array.view(np.int8) if array.dtype == bool else array
+    stored = group.create_variable(name, dimensions, values.dtype)
+    if array.dtype == bool:
+        stored.attrs["dtype"] = "bool"
+    for block in _blocks(array.shape):
+        stored[block] = np.ascontiguousarray(values[block])
+
+
+def _blocks(shape: tuple[int, ...]) -> Iterator[tuple[slice, slice]]:
+    """Chains and draws that cover an array in pieces of bounded size."""
+    chains, length, *rest = shape
+    step = max(1, _BLOCK // int(np.prod(rest)))
+    together = max(1, step // length)
+    for chain in range(0, chains, together):
+        for first in range(0, length, step):
+            yield slice(chain, min(chain + together, chains)), slice(first, min(first + step, length))
+
+
+def load(path: str | os.PathLike[str]) -> Fit:
+    """Read a fit that `Fit.save` wrote. Nothing in the file is run as code.
+
+    Raises:
+        ValueError: If the file is absent, damaged, not a jdss fit, or in a newer format.
+    """
+    path = Path(path).expanduser()
+    if not path.is_file():
+        raise ValueError(f"{path}: no such file: name a saved fit, such as results/fit.nc")
+    try:
+        file = xr.open_datatree(path, engine="h5netcdf", decode_times=False, cache=False, phony_dims="sort")
+    except (OSError, ValueError) as error:
+        raise ValueError(f"{path} is not a saved fit, or is cut short: {first_line(error)}") from error
+    with file as tree:
+        found = tree.attrs.get("jdss_format_version")
+        if not isinstance(found, int | np.integer):
+            raise ValueError(f"{path} is not a saved fit: jdss did not write it")
+        if found > FORMAT_VERSION:
+            raise ValueError(
+                f"{path} has format version {found}, and this jdss reads up to {FORMAT_VERSION}: upgrade jdss"
+            )
+        try:
+            return _from_datatree(tree)
+        except (OSError, ValueError, LookupError, TypeError) as error:
+            raise ValueError(f"{path} is damaged or has been edited: {first_line(error)}") from error
+
+
+def _from_datatree(tree: xr.DataTree) -> Fit:
+    described = json.loads(tree.attrs["jdss_fit"])
+    time, ahead, columns = (build_index(described[name]) for name in ("time", "future_time", "columns"))
+    intercept = described["intercept"]
+
+    def predictors(group: str, index: pd.Index) -> pd.DataFrame:
+        values = (
+            tree[group]["X"].to_numpy()[:, int(intercept) :] if len(index) else np.empty((0, len(columns)))
+        )
+        return pd.DataFrame(values, index, columns)
+
+    design = Design(
+        pd.Series(tree["observed_data"]["y"].to_numpy(), time, name=described["recipe"]["response"]),
+        predictors("constant_data", time),
+        intercept,
+        described["recipe"],
+        predictors("predictions_constant_data", ahead),
+        tuple(described["notes"]),
+    )
+    draws = {
+        str(name): _read(array.variable)
+        for group in _DRAW_GROUPS
+        for name, array in tree[group].to_dataset().items()
+    }
+    if draws["beta"].shape[2:] != (len(design.names), len(time)):
+        raise ValueError("the draws do not match the data")
+    means = {
+        str(name): mean.to_numpy().T.copy() for name, mean in tree["posterior_means"].to_dataset().items()
+    }
+    return Fit(design, from_plain(described["specification"]), draws, means, described["settings"])
+
+
+def _read(stored: xr.Variable) -> np.ndarray:
+    order = [name for name in _MEMORY_ORDER if name in stored.dims]
+    array = np.empty([stored.sizes[name] for name in order], stored.dtype)
+    for block in _blocks(array.shape):
+        array[block] = stored[block].load().transpose(*order).to_numpy()
+    return array
