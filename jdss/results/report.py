@@ -167,7 +167,7 @@ def _table(fit: Fit) -> Section:
             "lowest": summary["min"],
             "highest": summary["max"],
             "at the end": summary["now"],
-            "R-hat": summary["rhat"].where(np.isfinite(summary["rhat"])),
+            "R-hat": summary["rhat"].map(lambda r: f"{r:.3f}" if np.isfinite(r) else np.nan),
             "effective draws": summary["ess"],
         }
     )

@@ -35,8 +35,7 @@ def number(value: float) -> str:
     """Three significant digits, without an exponent at everyday sizes."""
     if pd.isna(value):
         return "–"
-    text = f"{value:,.0f}" if 100 <= abs(value) < 1e9 else f"{value:#.3g}" if value else "0"
-    return text.replace("-", "−")
+    return f"{value:,.0f}" if 99.95 <= abs(value) < 1e9 else f"{value:#.3g}" if value else "0"
 
 
 def _block(block: Any) -> Any:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from jdss.data.export import atomic, write_csv
+from jdss.data.export import atomic, atomic_folder, write_csv
 
 
 def rows_of(path):
@@ -47,3 +47,18 @@ def test_a_finished_write_has_the_usual_permissions(tmp_path):
         assert (draft.suffix, path.exists()) == (".nc", False)
     assert (path.read_text(), path.stat().st_mode) == ("new", ordinary.stat().st_mode)
     assert list(path.parent.iterdir()) == [path]
+
+
+def test_a_folder_of_outputs_arrives_together(tmp_path):
+    out = tmp_path / "new" / "results"
+    with atomic_folder(out) as draft:
+        (draft / "a.csv").write_text("a")
+        assert not (out / "a.csv").exists()
+    assert [path.name for path in out.iterdir()] == ["a.csv"]
+
+    for target in (out, tmp_path / "other" / "results"):
+        with pytest.raises(KeyboardInterrupt), atomic_folder(target) as draft:
+            (draft / "a.csv").write_text("half")
+            raise KeyboardInterrupt
+    assert sorted(path.name for path in tmp_path.rglob("*")) == ["a.csv", "new", "results"]
+    assert (out / "a.csv").read_text() == "a"
