@@ -1,8 +1,9 @@
 """`jdss fit`."""
 
+import inspect
 import textwrap
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -20,6 +21,7 @@ def fit(
 ) -> None:
     """Fit a regression to a table, and write coefficients.csv, fit.nc and report.html."""
     y, table, options = request.load()
+    _preview(y, table, options)
 
     from jdss.api import fitting
     from jdss.data.export import atomic_folder, write_csv
@@ -28,7 +30,6 @@ def fit(
     tails(level)
     with atomic_folder(out) as folder:
         result = fitting.fit(y, table, **options)
-        print_notes(result.design.notes)
         write_csv(result.to_frame(level), folder / "coefficients.csv")
         result.save(folder / "fit.nc")
         result.report(folder / "report.html", level)
@@ -42,3 +43,11 @@ def fit(
     elif "draws" in options:  # a run that stops at its cap has warned already
         complain("warning", result.advice())
     typer.echo(f"Wrote coefficients.csv, fit.nc and report.html to {out}")
+
+
+def _preview(y: str, table: Any, options: dict[str, Any]) -> None:
+    """Say what is trimmed or dropped before the wait, while the run is still cheap to stop."""
+    from jdss.data.design import build_design
+
+    wanted = inspect.signature(build_design).parameters
+    print_notes(build_design(y, table, **{name: options[name] for name in options if name in wanted}).notes)

@@ -1,5 +1,6 @@
 """The `jdss` command."""
 
+import io
 import os
 import sys
 import warnings
@@ -9,12 +10,14 @@ from typing import Any
 import platformdirs
 import typer
 
+from jdss.cli.backtest import backtest
 from jdss.cli.console import complain
 from jdss.cli.fit import fit
+from jdss.cli.forecast import forecast
 from jdss.cli.report import report
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
-for _command in (fit, report):
+for _command in (fit, report, forecast, backtest):
     app.command()(_command)
 
 
@@ -26,6 +29,8 @@ def _about() -> None:
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status: 2 for bad input, 1 for a run that failed."""
     _keep_compiled_code()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for names that the terminal's encoding lacks
     arguments = sys.argv[1:] if arguments is None else arguments
     try:
         with warnings.catch_warnings():

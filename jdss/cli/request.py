@@ -57,7 +57,9 @@ def model_part(option: str, settings: dict[str, Any]) -> Any:
 
     changes = dict(settings)
     names = {option: changes.pop("name")} if "name" in changes else {}
-    published = option == "prior" and changes.pop("published", False) is True
+    published = option == "prior" and changes.pop("published", False)
+    if not isinstance(published, bool):
+        raise ValueError(f"[prior]: published must be true or false, not {published!r}")
     part = getattr(Specification.of(**names), option)
     if part is None:
         if changes:
