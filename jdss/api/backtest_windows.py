@@ -29,7 +29,7 @@ class Origins:
         notes: Sentences for the user on what was trimmed, dropped or skipped.
     """
 
-    def __init__(self, y: Any, X: Any, start: Any, window: int | None, layout: dict[str, Any]):
+    def __init__(self, y: Any, X: Any, start: Any, window: int | None, layout: dict[str, Any]) -> None:
         if window is not None:
             require_count("window", window, _FEWEST_OBSERVED)
         self._y, self._X, self._window, self._layout = y, X, window, layout
@@ -73,7 +73,7 @@ class Origins:
         if len(observed) < _FEWEST_OBSERVED or np.ptp(observed) == 0:
             raise ValueError(
                 f"the forecast of {row_name(index, target)} has {len(observed)} observed period(s) to learn "
-                f"from, and needs {_FEWEST_OBSERVED} that are not all equal: start later, or lengthen the window"
+                f"from, and needs {_FEWEST_OBSERVED} that are not all equal: start later, or widen the window"
             )
         # A series that has been dropped since the first origin stays as a column of zeros, with no effect.
         X = design.with_intercept(design.X.reindex(columns=self.design.X.columns, fill_value=0.0))
@@ -87,14 +87,14 @@ class Origins:
 
 
 def _wanted(dates: pd.Index, start: Any, end: Any) -> list[int]:
-    stop = np.flatnonzero(between(dates, None, end))[-1] + 1
+    stop = int(np.flatnonzero(between(dates, None, end))[-1]) + 1
     if start is None:
         start = stop - np.clip(stop // 4, 1, _DEFAULT_TARGETS)
     if isinstance(start, Integral) and int(start) < len(dates):
         first = int(start) if int(start) >= 0 else max(0, stop + int(start))
     else:
         try:
-            first = np.flatnonzero(between(dates, start, None))[0]
+            first = int(between(dates, start, None).argmax())
         except ValueError:
             first = stop
         # A number beyond the last position is a label, such as a year. One that precedes them all is a slip.

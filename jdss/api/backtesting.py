@@ -4,24 +4,30 @@ import inspect
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields
+from functools import partial
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from jdss.api.backtest_windows import Origins
 from jdss.api.fitting import ConvergenceWarning, fit, specify
 from jdss.api.progress import progress_bar
-from jdss.data.columns import spans
-from jdss.data.design import build_design
+from jdss.data.columns import quoted, row_name, spans
+from jdss.data.design import INTERCEPT, build_design
+from jdss.data.inputs import Names, as_names
 from jdss.engine.chains import usable_cores
 from jdss.engine.devices import choose_devices
 from jdss.engine.run import Schedule, require_count
+from jdss.models.forecast_benchmarks import LOCAL_LEVEL, autoregression, random_walk
 from jdss.models.forecast_laws import describe, score
 from jdss.models.forecast_origins import Outcome, Refitter, Window
 from jdss.models.regression import Specification, check_size
+from jdss.results.backtest import Comparison, require_model
 from jdss.results.fit import tails
 
 Forecaster = Callable[[Window], Outcome]
+BENCHMARKS = ("autoregression", "random-walk", "local-level")
 
 # Inclusion probabilities are not the output, so convergence alone ends nearly every run.
 _PRECISION = 0.1
@@ -61,6 +67,70 @@ def backtest(
     return study.scores("backtest", study.regression({}))
 
 
+def compare(
+    y: Any,
+    X: Any = None,
+    *,
+    priors: Sequence[Any] | Mapping[str, Any] | None = None,
+    benchmarks: Names = BENCHMARKS,
+    baseline: str | None = None,
+    ar_lags: int = 4,
+    start: Any = None,
+    window: int | None = None,
+    since: Any = None,
+    level: float = 0.9,
+    **options: Any,
+) -> Comparison:
+    """Backtest several models on the same periods. The other arguments are those of `jdss.backtest`.
+
+    Args:
+        priors: Names or prior objects, or a mapping from a label to either. A label may also map to a
+            dict of the options prior, volatility, errors, exempt, constant, standardize and sampler.
+            By default the one model that `options` describe.
+        benchmarks: Any of "autoregression", "random-walk" and "local-level".
+        baseline: The model to test the others against. By default the first benchmark, if there is one.
+        ar_lags: The order of the autoregression.
+    """
+    require_count("ar_lags", ar_lags, 1)
+    if priors is not None and "prior" in options:
+        raise ValueError("give either prior or priors, not both")
+    study = _Study(y, X, start, window, since, level, options)
+    if study.origins.actual.isna().all():
+        raise ValueError("the response is missing in every period to forecast, so there is nothing to score")
+    models = _labelled([study.model_options["prior"]] if priors is None else priors)
+    simple = as_names(benchmarks)
+    names = [*(label for label, _ in models), *simple]
+    if not names or len(set(names)) < len(names):
+        raise ValueError(f"compare needs one or more models with distinct names, not [{quoted(names)}]")
+    baseline = require_model((simple or names)[0] if baseline is None else baseline, names)
+    forecasters = {label: study.regression(changes) for label, changes in models}
+    forecasters |= {name: study.benchmark(name, ar_lags) for name in simple}
+    scores = {name: study.scores(name, forecasters.pop(name)) for name in names}
+    origins = study.origins
+    return Comparison(
+        scores, str(origins.actual.name), origins.horizon, level, baseline, tuple(origins.notes)
+    )
+
+
+def _labelled(priors: Any) -> list[tuple[str, Mapping[str, Any]]]:
+    """Each model's label, and the options that it changes."""
+    if isinstance(priors, Mapping):
+        return [
+            (str(key), value if isinstance(value, Mapping) else {"prior": value})
+            for key, value in priors.items()
+        ]
+    listed = priors if isinstance(priors, list | tuple) else [priors]
+    labels = [
+        prior if isinstance(prior, str) else getattr(prior, "mixing", type(prior).__name__)
+        for prior in listed
+    ]
+    if len(set(labels)) < len(labels):
+        raise ValueError(
+            f"the priors {quoted(labels)} repeat a name: label them, as in priors={{'wide': ...}}"
+        )
+    return [(label, {"prior": prior}) for label, prior in zip(labels, listed, strict=True)]
+
+
 class _Study:
     """Checked options, sorted by what they govern."""
 
@@ -73,7 +143,7 @@ class _Study:
         since: Any,
         level: float,
         options: dict[str, Any],
-    ):
+    ) -> None:
         bound = inspect.signature(fit).bind(y, X, **{"precision": _PRECISION, "start": since} | options)
         bound.apply_defaults()
         rest = dict(bound.arguments)
@@ -89,9 +159,35 @@ class _Study:
 
     def regression(self, changes: Mapping[str, Any]) -> Forecaster:
         design = self.origins.design
+        if unknown := [name for name in changes if name not in self.model_options]:
+            raise ValueError(
+                f"models may differ only in {', '.join(self.model_options)}, not in {quoted(unknown)}"
+            )
         return self.refitter(
             specify(design, **{**self.model_options, **changes}), design.names, design.intercept
         )
+
+    def benchmark(self, name: str, ar_lags: int) -> Forecaster:
+        if name not in BENCHMARKS:
+            raise ValueError(f"a benchmark must be one of {', '.join(BENCHMARKS)}, not {name!r}")
+        if name == "local-level":
+            refitter = self.refitter(LOCAL_LEVEL, [INTERCEPT], True)
+            return lambda window: refitter(
+                window._replace(X=np.ones((len(window.y), 1)), target_row=np.ones(1))
+            )
+        forecaster: Forecaster = (
+            random_walk if name == "random-walk" else partial(autoregression, order=ar_lags)
+        )
+        # These cost nothing, so a window that they refuse is found before any sampling.
+        for position, window in enumerate(self.origins):
+            try:
+                forecaster(window)
+            except ValueError as error:
+                where = row_name(self.origins.actual.index, position)
+                raise ValueError(
+                    f"{error} before {where}: start later, or leave that benchmark out"
+                ) from None
+        return forecaster
 
     def refitter(self, specification: Specification, names: Sequence[str], intercept: bool) -> Forecaster:
         periods = self.origins.periods

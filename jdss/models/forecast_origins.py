@@ -45,7 +45,7 @@ class Refitter:
         schedule: Schedule,
         seed: int,
         devices: list[Any] | None,
-    ):
+    ) -> None:
         self.specification, self.names, self.intercept, self.periods = (
             specification,
             names,
@@ -74,7 +74,7 @@ class Refitter:
         return Outcome(prediction.law(0), converged, result.sweeps)
 
     def _move(self, chains: Chains, job: Job) -> None:
-        """To the next window. The whole of the last run tunes the sampler better than a short warm-up could."""
+        """To the next window. All of the last run tunes the sampler better than a short warm-up could."""
         chains.job = job._replace(tuning=job.model.prior.retune(chains.job.tuning, job.data, self._means))
         if sweeps := int(_LATER_WARMUP * self.schedule.warmup):
             with threadpool_limits(1, "blas"):

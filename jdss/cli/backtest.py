@@ -1,0 +1,66 @@
+"""`jdss backtest`."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from jdss.cli.console import print_notes
+from jdss.cli.options import Level, table_command
+from jdss.cli.request import Request, split_names
+
+
+def _option(value: str, text: str) -> Any:
+    return typer.Option(metavar=value, help=text, rich_help_panel="Backtest")
+
+
+@table_command
+def backtest(
+    request: Request,
+    *,
+    start: Annotated[
+        str | None, _option("PERIOD", "The first period to forecast, or its position. Default: the last 40.")
+    ] = None,
+    since: Annotated[str | None, _option("PERIOD", "The first period to fit to.")] = None,
+    window: Annotated[int | None, _option("N", "Fit to the latest N periods. Default: all so far.")] = None,
+    priors: Annotated[list[str] | None, _option("NAMES", "Several priors, with commas between them.")] = None,
+    benchmarks: Annotated[
+        list[str] | None,
+        _option("NAMES", "Any of autoregression, random-walk and local-level, or none. Default: all."),
+    ] = None,
+    baseline: Annotated[
+        str | None, _option("NAME", "The model to test against. Default: the first benchmark.")
+    ] = None,
+    ar_lags: Annotated[int | None, _option("N", "The order of the autoregression. Default: 4.")] = None,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the results.")] = Path("results"),
+    level: Level = 0.9,
+) -> None:
+    """Score forecasts from past origins against benchmarks, and write the scores, a plot and a page."""
+    y, table, options = request.load()
+
+    from jdss.api.backtesting import compare
+    from jdss.data.export import atomic_folder, write_csv
+    from jdss.results.backtest_report import summary
+    from jdss.results.plots_style import as_png
+
+    given = {
+        "start": int(start) if start and re.fullmatch(r"-?\d+", start) else start,
+        "since": since,
+        "window": window,
+        "priors": priors and split_names(priors),
+        "benchmarks": benchmarks and [name for name in split_names(benchmarks) if name != "none"],
+        "baseline": baseline,
+        "ar_lags": ar_lags,
+    }
+    options |= {name: value for name, value in given.items() if value is not None}
+    with atomic_folder(out) as folder:
+        comparison = compare(y, table, level=level, **options)
+        print_notes(comparison.notes)
+        write_csv(comparison.to_frame(), folder / "scores.csv")
+        write_csv(comparison.table(), folder / "comparison.csv")
+        (folder / "log-score.png").write_bytes(as_png(comparison.plot()))
+        comparison.report(folder / "backtest.html")
+    typer.echo(summary(comparison, comparison.baseline).to_string(index_names=False))
+    typer.echo(f"The p-values are from Diebold-Mariano tests against {comparison.baseline}.")
+    typer.echo(f"Wrote scores.csv, comparison.csv, log-score.png and backtest.html to {out}")

@@ -1,0 +1,128 @@
+"""Several models' backtests, side by side."""
+
+import os
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from jdss.data.columns import quoted, row_name
+from jdss.data.dates import dates_of
+from jdss.data.export import atomic
+from jdss.data.periods import between
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+# The sign makes each score a gain.
+_TESTED = {"log_score": 1, "crps": -1, "squared_error": -1}
+_FEWEST_TESTED = 5
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison:
+    """Backtests of the same periods.
+
+    The methods take `baseline`, the model to measure the others against, and `start` and `end`, the labels of
+    the first and the last period to count.
+
+    Attributes:
+        scores: For each model, the table that `jdss.backtest` returns.
+        response: The name of what was forecast.
+        horizon: How many periods ahead.
+        level: Of the intervals.
+        baseline: The default baseline.
+        notes: Sentences on what was trimmed, dropped or skipped.
+    """
+
+    scores: dict[str, pd.DataFrame]
+    response: str
+    horizon: int
+    level: float
+    baseline: str
+    notes: tuple[str, ...]
+
+    def table(self, baseline: str | None = None, start: Any = None, end: Any = None) -> pd.DataFrame:
+        """A row for each model, the highest log score first.
+
+        `log_score` is a sum, `crps` a mean, and `coverage` and `converged` are shares of the periods. The
+        `dm_` columns are Diebold-Mariano statistics, positive where the model beats the baseline, and the
+        `p_` columns are their two-sided p-values. They are NaN for the baseline, and with too few periods.
+        """
+        scores = self.scored(start, end)
+        reference, rows = scores[self.named(baseline)], {}
+        for name, own in scores.items():
+            rows[name] = {
+                "periods": len(own),
+                "log_score": own["log_score"].sum(),
+                "crps": own["crps"].mean(),
+                "rmse": np.sqrt(own["squared_error"].mean()),
+                "coverage": own["actual"].between(own["lower"], own["upper"]).mean(),
+                "converged": own["converged"].mean(),
+            }
+            for column, sign in _TESTED.items():
+                test = diebold_mariano(sign * (own[column] - reference[column]).to_numpy(), self.horizon)
+                rows[name] |= {f"dm_{column}": test[0], f"p_{column}": test[1]}
+        table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("model")
+        return table.sort_values("log_score", ascending=False, kind="stable")
+
+    def plot(self, baseline: str | None = None, start: Any = None, end: Any = None) -> "Figure":
+        """Each model's cumulative log score, less the baseline's."""
+        from jdss.results.backtest_report import cumulative_plot
+
+        return cumulative_plot(self.scored(start, end), self.named(baseline))
+
+    def report(self, path: str | os.PathLike[str], baseline: str | None = None) -> None:
+        """Write the table and the plots as one HTML page."""
+        from jdss.results.backtest_report import render_report
+
+        page = render_report(self, self.named(baseline))
+        with atomic(path) as draft:
+            draft.write_text(page, encoding="utf-8")
+
+    def to_frame(self) -> pd.DataFrame:
+        """All the scores, with a row for each model and period."""
+        return pd.concat(self.scores, names=["model", "time"]).reset_index()
+
+    def scored(self, start: Any = None, end: Any = None) -> dict[str, pd.DataFrame]:
+        """`scores` from `start` to `end`, without the periods whose response is missing."""
+        actual = self.scores[self.baseline]["actual"]
+        dates = dates_of(actual.index)
+        kept = between(actual.index if dates is None else dates, start, end) & actual.notna().to_numpy()
+        if not kept.any():
+            raise ValueError(
+                f"{self.response!r} is missing in every period from start={start!r} to end={end!r}"
+            )
+        return {name: table[kept] for name, table in self.scores.items()}
+
+    def named(self, baseline: str | None) -> str:
+        """The baseline to use."""
+        return self.baseline if baseline is None else require_model(baseline, list(self.scores))
+
+    def __repr__(self) -> str:
+        index = self.scores[self.baseline].index
+        return f"<Comparison of {quoted(self.scores)}: {row_name(index, 0)} to {row_name(index, -1)}>"
+
+
+def require_model(baseline: str, models: list[str]) -> str:
+    if baseline not in models:
+        raise ValueError(f"baseline must be one of {quoted(models)}, not {baseline!r}")
+    return baseline
+
+
+def diebold_mariano(gain: np.ndarray, horizon: int) -> tuple[float, float]:
+    """The statistic and two-sided p-value for a mean gain of zero, or NaN if there is nothing to test.
+
+    The variance is Newey and West's, with the larger of h − 1 and ∛n lags. The small-sample correction and
+    the t reference are those of Harvey, Leybourne and Newbold.
+    """
+    n = len(gain)
+    if n < max(_FEWEST_TESTED, 2 * horizon) or np.ptp(gain) == 0:
+        return np.nan, np.nan
+    lags, centred = max(horizon - 1, int(np.cbrt(n))), gain - gain.mean()
+    covariances = np.array([centred[lag:] @ centred[: n - lag] / n for lag in range(lags + 1)])
+    variance = 2 * covariances @ (1 - np.arange(lags + 1) / (lags + 1)) - covariances[0]
+    statistic = gain.mean() * np.sqrt((n + 1 - 2 * horizon + horizon * (horizon - 1) / n) / variance)
+    return statistic, 2 * stats.t.sf(abs(statistic), n - 1)

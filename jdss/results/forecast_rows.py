@@ -1,0 +1,129 @@
+"""The predictors of the periods to forecast."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from jdss.data.columns import quoted, row_name, with_text_names
+from jdss.data.dates import dates_of
+from jdss.data.design import Design, new_rows, next_periods
+from jdss.data.periods import as_periods
+from jdss.engine.run import require_count
+
+MOST_STEPS = 1000
+# A fit does not keep what `scale` or `poly` learned from its table, so only these can be applied to new rows.
+_OF_ONE_ROW = {"C", "I", "Q", "abs", "exp", "expm1", "log", "log10", "log1p", "log2", "sqrt", "sin", "cos"}
+
+
+def own_lags(design: Design) -> dict[str, int]:
+    """The predictors that are lags of the response, and how many periods back each looks."""
+    return {column["name"]: column["lag"] for column in design.recipe["columns"] if column["own"]}
+
+
+def future_rows(design: Design, X_new: Any, steps: int | None) -> pd.DataFrame:
+    """A row of predictors for each period, with NaN for a lag of the response that is yet to be simulated."""
+    if steps is not None:
+        require_count("steps", steps, 1)
+        _limit(steps)
+    others = [name for name in design.X.columns if name not in own_lags(design)]
+    if X_new is not None:
+        rows = _supplied(design, X_new, others)
+        if steps is not None and steps > len(rows):
+            raise ValueError(f"steps={steps}, but X_new has only {len(rows)} row(s)")
+    elif others:
+        rows = design.future
+        if len(rows) < (steps or 1):
+            raise ValueError(
+                f"the predictors are known for {len(rows)} period(s) after {row_name(design.y.index, -1)}: "
+                f"supply new values of {quoted(others)}, or fit with a horizon of {steps or 1}"
+            )
+    else:
+        rows = pd.DataFrame(index=next_periods(design.y.index, steps or max(1, len(design.future))))
+    rows = rows.iloc[:steps]
+    _limit(len(rows))
+    return _with_own_lags(design, rows)
+
+
+def _limit(steps: int) -> None:
+    if steps > MOST_STEPS:
+        raise ValueError(f"a forecast of {steps:,} periods is past the limit of {MOST_STEPS:,}")
+
+
+def _supplied(design: Design, X_new: Any, others: list[str]) -> pd.DataFrame:
+    """The user's rows. They may leave out the response's own lags."""
+    names = design.X.columns.tolist()
+    if isinstance(X_new, Mapping | pd.DataFrame):
+        given = {str(name) for name in X_new}
+        if design.recipe["formula"] and not given.issuperset(others):
+            X_new = _evaluated(design, X_new, [name for name in others if name not in given])
+        names = [name for name in names if name in others or name in given]
+    elif isinstance(X_new, pd.Series) and others and set(others) <= set(X_new.index):
+        names = [name for name in names if name in X_new.index]
+    rows = new_rows(names, X_new, design.y.index)
+    _require_next(design.y.index, rows.index)
+    return rows
+
+
+def _evaluated(design: Design, X_new: Any, absent: list[str]) -> pd.DataFrame:
+    """X_new with the formula's terms added, from its raw columns."""
+    from jdss.data.formula import evaluate
+
+    if isinstance(X_new, Mapping):
+        X_new = pd.DataFrame({name: np.atleast_1d(values) for name, values in X_new.items()})
+    table = with_text_names(X_new)
+    unlagged = {column["name"] for column in design.recipe["columns"] if column["lag"] == 0}
+    terms = [name for name in absent if name in unlagged and re.search(r"[(:]|\*\*", name)]
+    if len(terms) < len(absent):
+        return table
+    right = design.recipe["formula"].partition("~")[2]
+    called = re.findall(r"([\w.]+)\s*\(", re.sub(r"`[^`]*`", " + ", right))
+    if stateful := [name for name in called if name.removeprefix("np.") not in _OF_ONE_ROW and name != "."]:
+        raise ValueError(
+            f"{stateful[0]}() in the formula may depend on other rows, so X_new must hold the finished "
+            f"columns {quoted(absent)}"
+        )
+    dot = [name for name in design.X.columns if name in table.columns]
+    made = evaluate(f"`new response` ~ {right}", table.assign(**{"new response": 0.0}), dot)[1]
+    if unmade := [name for name in absent if name not in made.columns]:
+        raise ValueError(
+            f"the formula does not make {quoted(unmade)} from X_new: supply those columns, or fit with "
+            "C(x, levels=[...]) so that every category is known"
+        )
+    return table.assign(**{name: made[name] for name in absent})
+
+
+def _require_next(sample: pd.Index, labels: pd.Index) -> None:
+    """Rows are one step each, so dates that skip ahead would get intervals that are too narrow."""
+    known, new = dates_of(sample), dates_of(labels)
+    if known is None or new is None or (periods := as_periods(known)) is None:
+        return
+    stamps = new.to_timestamp() if isinstance(new, pd.PeriodIndex) else new.tz_localize(None)
+    expected = next_periods(periods, len(new))
+    wrong = (stamps < expected.start_time) | (stamps > expected.end_time)
+    if stamps[0] >= expected.start_time[0] and wrong.any():
+        raise ValueError(
+            f"X_new has {row_name(labels, wrong.argmax())} where {expected[wrong.argmax()]} is due: it needs "
+            "one row for each period after the sample"
+        )
+
+
+def _with_own_lags(design: Design, rows: pd.DataFrame) -> pd.DataFrame:
+    supplied, y = set(rows.columns), design.y
+    rows = rows.reindex(columns=design.X.columns)
+    for name, lag in own_lags(design).items():
+        if name in supplied:
+            continue
+        values = np.append(
+            y.reset_index(drop=True).reindex(range(len(y) - lag, len(y))), [np.nan] * len(rows)
+        )
+        values[: len(design.future)] = design.future[name]
+        if np.isnan(values[: min(lag, len(rows))]).any():
+            raise ValueError(
+                f"the forecast needs {name!r}, but {y.name!r} is missing in one of the last {lag} period(s): "
+                "end the sample before the gap, or supply that column"
+            )
+        rows[name] = values[: len(rows)]
+    return rows

@@ -1,0 +1,76 @@
+"""Scores, benchmarks and the Diebold-Mariano test, against scipy and statsmodels."""
+
+import numpy as np
+import pytest
+import statsmodels.api as sm
+from scipy import integrate, stats
+
+from jdss.models.forecast_benchmarks import autoregression, random_walk
+from jdss.models.forecast_laws import Mixture, Student
+from jdss.models.forecast_origins import Window
+from jdss.results.backtest import diebold_mariano
+
+RNG = np.random.default_rng(0)
+MIXTURES = {
+    "one normal": Mixture(np.array([2.0]), np.array([3.0])),
+    "heavy tails": Mixture(RNG.normal(size=500), np.exp(1.5 * RNG.normal(size=500))),
+    "two modes": Mixture(np.repeat([-4.0, 5.0], [300, 200]), RNG.uniform(0.5, 1.5, 500)),
+    "far from zero": Mixture(1e6 + RNG.normal(size=500), np.full(500, 0.2)),
+}
+
+
+@pytest.mark.parametrize("name", MIXTURES)
+def test_mixture_scores_match_their_closed_forms(name):
+    law = MIXTURES[name]
+    m, s = law
+    y = m[0] + 1.3
+
+    def mean_distance(centre, deviation):
+        return stats.foldnorm.mean(np.abs(centre) / deviation, scale=deviation).mean()
+
+    crps = mean_distance(m - y, s) - mean_distance(m[:, None] - m, np.hypot(s[:, None], s)) / 2
+    assert law.crps(y) == pytest.approx(crps, rel=1e-4)
+    assert law.cdf(y) == pytest.approx(stats.norm.cdf(y, m, s).mean())
+    assert law.log_density(y) == pytest.approx(np.log(stats.norm.pdf(y, m, s).mean()))
+    assert stats.norm.cdf(law.quantile(0.05), m, s).mean() == pytest.approx(0.05)
+
+
+def test_an_outlier_has_a_finite_log_score():
+    assert MIXTURES["one normal"].log_density(3002.0) == pytest.approx(stats.norm.logpdf(3002.0, 2.0, 3.0))
+
+
+@pytest.mark.parametrize("freedom", [3, 200])
+def test_student_crps_is_the_integral_that_defines_it(freedom):
+    law = stats.t(freedom, 1.0, 2.0)
+    below = integrate.quad(lambda x: law.cdf(x) ** 2, -np.inf, 4.0)[0]
+    above = integrate.quad(lambda x: law.sf(x) ** 2, 4.0, np.inf)[0]
+    assert Student(freedom, 1.0, 2.0).crps(4.0) == pytest.approx(below + above)
+
+
+@pytest.mark.parametrize("horizon", [1, 3])
+def test_the_autoregression_is_least_squares(horizon):
+    y = 50 + np.random.default_rng(1).normal(size=60).cumsum()
+    lags = sm.add_constant(np.column_stack([y[1:], y[:-1]]))
+    reference = sm.OLS(y[horizon + 1 :], lags[:-horizon]).fit().get_prediction(lags[-1:])
+    law = autoregression(Window(y, None, None, horizon), 2).law
+    np.testing.assert_allclose([law.quantile(0.05), law.quantile(0.95)], reference.conf_int(True, 0.1)[0])
+
+
+def test_the_random_walk_steps_over_a_gap():
+    law = random_walk(Window(np.array([0.0, 1, 3, 6, 10, np.nan]), None, None, 1)).law
+    assert law == pytest.approx((3, 10.0, np.sqrt((3**2 + 5**2 + 7**2) / 3)))
+
+
+@pytest.mark.parametrize(("horizon", "lags"), [(1, 3), (6, 5)])
+def test_diebold_mariano_is_a_corrected_newey_west_t_test(horizon, lags):
+    n = 40
+    gain = 0.5 + np.convolve(np.random.default_rng(2).normal(size=n + 2), np.ones(3), "valid")
+    options = {"maxlags": lags, "use_correction": False}
+    expected = sm.OLS(gain, np.ones(n)).fit(cov_type="HAC", cov_kwds=options).tvalues[0]
+    expected *= np.sqrt((n - horizon) * (n - horizon + 1)) / n
+    assert diebold_mariano(gain, horizon) == pytest.approx((expected, 2 * stats.t.sf(abs(expected), n - 1)))
+
+
+@pytest.mark.parametrize("gain", [np.zeros(20), np.array([1.0, 2.0])])
+def test_there_is_no_test_of_equal_or_few_forecasts(gain):
+    assert np.isnan(diebold_mariano(gain, 1)).all()
