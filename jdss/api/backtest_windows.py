@@ -45,7 +45,6 @@ class Origins:
             _refuse_look_ahead(y, X, layout["exclude"], self._variables, sizes)
 
         self.design = self._design_at(wanted[0])
-        self.notes = [note for note in self.design.notes if not note.startswith("A forecast needs")]
         lengths = {target: len(known.y) for target in wanted if (known := self._known_at(target)) is not None}
         if not lengths:
             raise ValueError(
@@ -53,6 +52,9 @@ class Origins:
             )
         self.targets, self.periods = list(lengths), max(lengths.values())
         self.actual = self._variables.response.iloc[self.targets]
+        self.notes = _notes(self.design)
+        later = _notes(self._design_at(self.targets[-1]))
+        self.notes += [f"By the last origin: {note}" for note in later if note not in self.notes]
         if skipped := sorted(set(wanted) - set(lengths)):
             marked = np.isin(np.arange(len(index)), skipped)
             self.notes.append(f"No forecast is made of {spans(index, marked)}, for lack of predictors.")
@@ -83,7 +85,16 @@ class Origins:
         """What to trim or drop is decided from the periods up to the target alone."""
         if self._layout["missing"] == "refuse":
             return self._whole
-        return build_design(self._y, self._X, **self._layout | {"end": self._variables.dates[target]})
+        dates = self._variables.dates
+        try:
+            return build_design(self._y, self._X, **self._layout | {"end": dates[target]})
+        except ValueError as error:
+            raise ValueError(f"in the data up to {row_name(dates, target)}, {error}") from error
+
+
+def _notes(design: Design) -> list[str]:
+    """Without the note on the periods after the sample, which a backtest does not forecast."""
+    return [note for note in design.notes if not note.startswith("A forecast needs")]
 
 
 def _wanted(dates: pd.Index, start: Any, end: Any) -> list[int]:

@@ -57,6 +57,7 @@ def forecasts_plot(scores: pd.DataFrame, level: float) -> Figure:
     draw_band(axes, x, scores["lower"], scores["upper"], label=f"{level:.0%} interval")
     axes.plot(x, scores["mean"].to_numpy(), color=COLOURS[0], lw=1.5, label="forecast")
     axes.plot(x, scores["actual"].to_numpy(), ".", color="black", ms=4, label="actual")
+    axes.margins(x=0.01)
     set_title(axes, "Forecasts and outcomes")
     pit = scores["pit"].dropna()
     bins = int(np.clip(len(pit) // 8, 2, 10))

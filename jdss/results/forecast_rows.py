@@ -63,8 +63,7 @@ def _supplied(design: Design, X_new: Any, others: list[str]) -> pd.DataFrame:
     elif isinstance(X_new, pd.Series) and others and set(others) <= set(X_new.index):
         names = [name for name in names if name in X_new.index]
     rows = new_rows(names, X_new, design.y.index)
-    _require_next(design.y.index, rows.index)
-    return rows
+    return rows.set_axis(_on_calendar(design.y.index, rows.index))
 
 
 def _evaluated(design: Design, X_new: Any, absent: list[str]) -> pd.DataFrame:
@@ -95,11 +94,11 @@ def _evaluated(design: Design, X_new: Any, absent: list[str]) -> pd.DataFrame:
     return table.assign(**{name: made[name] for name in absent})
 
 
-def _require_next(sample: pd.Index, labels: pd.Index) -> None:
-    """Rows are one step each, so dates that skip ahead would get intervals that are too narrow."""
+def _on_calendar(sample: pd.Index, labels: pd.Index) -> pd.Index:
+    """The rows' labels. Each row is one step, so dates that skip ahead would get too narrow an interval."""
     known, new = dates_of(sample), dates_of(labels)
     if known is None or new is None or (periods := as_periods(known)) is None:
-        return
+        return labels
     stamps = new.to_timestamp() if isinstance(new, pd.PeriodIndex) else new.tz_localize(None)
     expected = next_periods(periods, len(new))
     wrong = (stamps < expected.start_time) | (stamps > expected.end_time)
@@ -108,6 +107,8 @@ def _require_next(sample: pd.Index, labels: pd.Index) -> None:
             f"X_new has {row_name(labels, wrong.argmax())} where {expected[wrong.argmax()]} is due: it needs "
             "one row for each period after the sample"
         )
+    # A file of one row does not show its frequency, so its date is read as a day.
+    return expected if isinstance(sample, pd.PeriodIndex) and not wrong.any() else labels
 
 
 def _with_own_lags(design: Design, rows: pd.DataFrame) -> pd.DataFrame:

@@ -58,6 +58,25 @@ def test_a_later_hole_does_not_drop_a_series_early():
     scores = jdss.backtest(Y, holed, start=37, missing="drop", **FIXED, **SHORT)
     assert_kalman(scores.iloc[1], Y[:38], X[:39])
     assert_kalman(scores.iloc[3], Y[:40], X[["x1"]])
+    assert scores.attrs["notes"] == [
+        "By the last origin: Dropped 1 series with missing values: 'x2' (1999Q4)."
+    ]
+
+
+def test_a_later_hole_does_not_trim_the_sample_early():
+    y, holed = example(PERIODS + 60)
+    holed.iloc[PERIODS + 1, 1] = np.nan
+    scores = jdss.backtest(y, holed, start=39, window=PERIODS, missing="trim", **FIXED, **SHORT)
+    assert_kalman(scores.iloc[0], y[:39], holed[:40])
+    assert_kalman(scores.iloc[-1], y[-PERIODS - 1 : -1], holed[-PERIODS - 1 :])
+    assert "No forecast is made of 2000Q2 to 2010Q2" in scores.attrs["notes"][-1]
+
+
+def test_the_future_does_not_change_the_volatility():
+    other = Y.mask(Y.index >= "1999Q2", -50 * Y)
+    before, after = (jdss.backtest(y, start=35, volatility="stochastic", **SHORT) for y in (Y, other))
+    pd.testing.assert_frame_equal(before[FORECAST][:3], after[FORECAST][:3], check_exact=True)
+    assert after["sd"].iloc[-1] > 10 * before["sd"].iloc[-1]
 
 
 def test_gaps_have_no_score_and_unknown_predictors_no_row():
