@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from jdss.data.columns import locate, non_numeric, require_known, spans
+from jdss.data.dates import looks_like_date
 
 # For each code: what is differenced, and how many times.
 _CODES = {
@@ -22,11 +23,20 @@ _CODES = {
 def split_codes(cells: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, str]]:
     """Take the `factors` and `transform` rows from under the header; returns the rest and the codes."""
     codes: dict[str, str] = {}
-    while len(cells) > 1 and (label := cells.iat[0, 0].casefold().rstrip(":")) in ("factors", "transform"):
-        if label == "transform":
-            codes = cells.iloc[0, 1:].to_dict()
+    while len(cells) > 1:
+        labels = cells.iloc[0].str.casefold().str.rstrip(":")
+        labels = labels[labels.isin(("factors", "transform"))]
+        # The label stands above the dates, wherever that column has been moved.
+        if labels.empty or not _holds_dates(cells, labels.index[0]):
+            break
+        if labels.iloc[0] == "transform":
+            codes = cells.iloc[0].drop(labels.index[0]).to_dict()
         cells = cells.iloc[1:]
     return cells, codes
+
+
+def _holds_dates(cells: pd.DataFrame, name: str) -> bool:
+    return name == cells.columns[0] or any(looks_like_date(cells[name].iloc[:3]))
 
 
 def _checked(name: str, code: int | str) -> int:

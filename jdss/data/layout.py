@@ -76,7 +76,9 @@ def locate_table(rows: list[Row]) -> Layout:
             interrupted = True
         else:
             body.append(row)
-    while len(body) > 1 and _is_footnote(body[-1], first, header, dated_lines):
+    # FRED files have two rows of codes above their first date.
+    typical = next((row for row in body[:3] if row.line in dated_lines), first)
+    while len(body) > 1 and _is_footnote(body[-1], typical, header, dated_lines):
         skipped.append(body.pop())
     if skipped:
         lines = listing([f"{row.line} ({' '.join(row.cells).strip()[:30]!r})" for row in sorted(skipped)], 3)

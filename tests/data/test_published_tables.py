@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import numpy as np
@@ -7,9 +8,9 @@ from jdss.data.design import build_design
 from jdss.data.tables import read_table
 
 ROOT = Path(__file__).parents[2]
-DOWNLOADS = ROOT.parent / "shared" / "data"
+DOWNLOADS = Path(os.environ.get("JDSS_DOWNLOADS", ROOT / "downloads"))
 downloaded = pytest.mark.skipif(
-    not DOWNLOADS.is_dir(), reason="needs the FRED and Fama-French downloads, which cannot be redistributed"
+    not DOWNLOADS.is_dir(), reason="set JDSS_DOWNLOADS to a folder of FRED and Fama-French downloads"
 )
 
 

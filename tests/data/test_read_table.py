@@ -232,3 +232,20 @@ def test_fama_french_files_give_their_first_table(read):
     )
     assert (list(table.columns), str(table.index[0])) == (["Mkt-RF", "Toys"], "1926-07")
     np.testing.assert_array_equal(table, [[2.5, np.nan], [-1.25, 3], [0.5, 1]])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a,sasdate\n1,factors\n2,transform\n1,3/1/1959\n3,6/1/1959\n7,9/1/1959\n8,12/1/1959\n",
+        "sasdate,a\nfactors,1\ntransform,2\n3/1/1959,1\n6/1/1959,3\n9/1/1959,7\n12/1/1959,8\nTotal,19\n",
+    ],
+)
+def test_fred_codes_survive_moved_columns_and_a_total(text, tmp_path):
+    (tmp_path / "fred.csv").write_text(text)
+    assert read_table(tmp_path / "fred.csv").to_dict("list") == {"a": [2, 4, 1]}
+
+
+def test_the_word_transform_in_a_text_column_is_data(tmp_path):
+    (tmp_path / "table.csv").write_text("year,a,remark\n2001,1,transform\n2002,3,keep\n2003,7,keep\n")
+    assert read_table(tmp_path / "table.csv")["a"].tolist() == [1, 3, 7]
