@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 import jax
+import jax.numpy as jnp
 from jax import lax
 from jax.experimental.xla_metadata import set_xla_metadata
 from jaxtyping import Array
@@ -20,8 +21,11 @@ GPU_UNROLL = 16
 for_gpu = jax.make_user_context(False)
 fusing = jax.make_user_context(False)
 
-# `fused` needs these on the enclosing jit: a fused call cannot hold XLA's library fusions.
-CPU_COMPILER_OPTIONS = {"xla_cpu_experimental_ynn_fusion_type": "", "xla_cpu_prefer_vector_width": 512}
+CPU_COMPILER_OPTIONS = {
+    "xla_cpu_experimental_ynn_fusion_type": "",  # a `fused` call cannot hold XLA's library fusions
+    "xla_cpu_prefer_vector_width": 512,
+    "xla_backend_optimization_level": 1,  # higher levels unroll the small matrix loops into slower code
+}
 
 
 def recur(
@@ -31,9 +35,9 @@ def recur(
     return lax.scan(step, start, inputs, reverse=reverse, unroll=GPU_UNROLL if for_gpu.value else 1)
 
 
-def repeat(count: Array, bound: int, body: Callable[[Array, Carry], Carry], start: Carry) -> Carry:
+def repeat(count: Array | int, bound: int, body: Callable[[Array, Carry], Carry], start: Carry) -> Carry:
     """Apply `body` for i < count, where `count` is traced and never exceeds `bound`."""
-    if for_gpu.value:
+    if for_gpu.value and not isinstance(count, int):
         return lax.fori_loop(0, bound, lambda i, c: lax.cond(i < count, lambda: body(i, c), lambda: c), start)
     return lax.fori_loop(0, count, body, start)
 
@@ -48,6 +52,11 @@ def fused(function: Callable[..., Carry], *args: Any) -> Carry:
         return function(*args)
     with fusing(False):
         return set_xla_metadata(jax.jit(function)(*args), xla_cpu_small_call="true", inlineable="false")
+
+
+def select(condition: Array, yes: Carry, no: Carry) -> Carry:
+    """`jnp.where` over two trees."""
+    return jax.tree.map(lambda a, b: jnp.where(condition, a, b), yes, no)
 
 
 def take(rows: Carry, i: Array) -> Carry:

@@ -7,8 +7,9 @@ import jax
 import jax.numpy as jnp
 from blackjax.mcmc import random_walk
 from blackjax.mcmc.proposal import static_binomial_sampling
-from jax import lax
 from jaxtyping import Array, ArrayLike, PRNGKeyArray
+
+from jdss.base.loops import repeat, select, take
 
 Position = TypeVar("Position")
 
@@ -45,26 +46,29 @@ def walk(
     log_density: Callable[[Position], Array],
     propose: Callable[[Array, Position], tuple[Position, ArrayLike]],
     uniforms: int,
-    steps: int,
+    bound: int,
+    steps: Array | None = None,
 ) -> tuple[Position, Array]:
-    """`steps` Metropolis-Hastings steps, and their mean acceptance probability.
+    """`bound` Metropolis-Hastings steps, or a traced number up to it, and their mean acceptance.
 
     `propose` turns that many `uniforms` into a position and log q(back) − log q(forth).
     The first pass of the loop only evaluates the start, so that the density is compiled once.
     """
-    keys = jax.random.split(key, steps + 2)
+    keys = jax.random.split(key, bound + 2)
+    inputs = keys[1:], jax.random.uniform(keys[0], (bound + 1, uniforms))
 
-    def step(carry: tuple[Position, Array], inputs: tuple[Array, ...]) -> tuple[tuple, Array]:
-        (current, density), (opening, key, numbers) = carry, inputs
+    def step(i: Array, carry: tuple[Position, Array, Array]) -> tuple[Position, Array, Array]:
+        (current, density, total), (key, numbers) = carry, take(inputs, i)
         proposed, hastings = propose(numbers, current)
-        proposed = jax.tree.map(lambda a, b: jnp.where(opening, a, b), current, proposed)
+        proposed = select(i == 0, current, proposed)
         new_density = log_density(proposed)
-        log_ratio = jnp.where(opening, 0.0, new_density - density + hastings)
-        return accept(key, log_ratio, carry, (proposed, new_density))
+        log_ratio = jnp.where(i == 0, 0.0, new_density - density + hastings)
+        chosen, probability = accept(key, log_ratio, (current, density), (proposed, new_density))
+        return *chosen, total + probability
 
-    inputs = jnp.arange(steps + 1) == 0, keys[1:], jax.random.uniform(keys[0], (steps + 1, uniforms))
-    (position, _), probabilities = lax.scan(step, (position, jnp.zeros(())), inputs)
-    return position, probabilities[1:].mean()
+    count = bound if steps is None else steps
+    position, _, total = repeat(count + 1, bound + 1, step, (position, jnp.zeros(()), -jnp.ones(())))
+    return position, total / count
 
 
 def stride(uniform: Array) -> Array:

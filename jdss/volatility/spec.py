@@ -41,7 +41,8 @@ class StochasticVolatility:
 
     Attributes:
         level: The prior of its mean.
-        spread: The scale of the half-normal prior, cut off at 3, of its stationary standard deviation.
+        spread: The scale of the half-normal prior of its stationary standard deviation. That is cut off
+            at 3, and sooner where one period's shock would have a standard deviation above 1.25.
         persistence: The prior of its autocorrelation, or a number that fixes it.
     """
 

@@ -27,8 +27,9 @@ WEIGHTS = np.array([609, 4775, 13057, 20674, 22715, 18842, 12047, 5591, 1575, 11
 MEANS = np.array([192677, 134744, 73504, 2266, -85173, -197278, -346788, -555246, -868384, -1465000]) / 1e5
 VARIANCES = np.array([11265, 17788, 26768, 40611, 62699, 98583, 157469, 254498, 416591, 733342]) / 1e5
 
-# Residuals of exactly zero reward an ever larger s without limit, so its prior ends here.
-LARGEST_SPREAD = 3.0
+# Residuals of exactly zero reward an ever wilder log variance without limit. So the prior of s ends where s,
+# or the standard deviation of one period's shock, reaches these.
+LARGEST_SPREAD, LARGEST_SHOCK = 3.0, 1.25
 
 
 class Parameters(NamedTuple):
@@ -63,8 +64,8 @@ class StochasticVariance(NamedTuple):
     def simulate(self, key: PRNGKeyArray, periods: int) -> StochasticState:
         keys, zero = jax.random.split(key, 3), jnp.zeros(())
         normals = jax.random.normal(keys[0], (periods + 1,))
-        spread = self.spread * jax.random.truncated_normal(keys[1], 0.0, LARGEST_SPREAD / self.spread)
         logit = self.persistence.draw(keys[2], zero, zero)
+        spread = self.spread * jax.random.truncated_normal(keys[1], 0.0, _largest_spread(logit) / self.spread)
         persistence, innovation = persistence_dynamics(logit)
         path = accumulate(persistence, normals[1:] * jnp.where(jnp.arange(periods) > 0, innovation**0.5, 1))
         return StochasticState(self.level_mean + self.level_sd * normals[0], jnp.log(spread), logit, path)
@@ -122,8 +123,10 @@ class StochasticVariance(NamedTuple):
     def _log_prior(self, parameters: Parameters) -> Array:
         level, log_spread, logit = parameters
         spread = log_spread - 0.5 * jnp.exp(2 * log_spread) / self.spread**2
+        largest = _largest_spread(logit)
+        spread -= jnp.log(jax.lax.erf(largest / (2**0.5 * self.spread)))
         density = self.log_level_density(level) + spread + self.persistence.log_density(logit)
-        return jnp.where(log_spread < np.log(LARGEST_SPREAD), density, -jnp.inf)
+        return jnp.where(log_spread < jnp.log(largest), density, -jnp.inf)
 
     def _propose(self, uniforms: Array, parameters: Parameters, step: float) -> Parameters:
         level, spread, persistence = (step * stride(u) for u in uniforms[:3])
@@ -154,6 +157,10 @@ class StochasticVariance(NamedTuple):
             6,
         )
         return StochasticState(*parameters, draw_scalar_path(keys[1], *whitened(parameters)))
+
+
+def _largest_spread(logit_persistence: Array) -> Array:
+    return jnp.minimum(LARGEST_SPREAD, LARGEST_SHOCK / jnp.sqrt(persistence_dynamics(logit_persistence)[1]))
 
 
 def _components(noise: Array) -> Array:

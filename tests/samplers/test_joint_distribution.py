@@ -29,8 +29,8 @@ CONSTANT_NOISE = Noise(ConstantVolatility(InverseGamma(3.0, 1.5)).build())
 MOVING_NOISE = Noise(
     StochasticVolatility(Normal(-0.7, 0.6), 1.3, Beta(4.0, 2.0)).build(), StudentT(Gamma(2.0, 0.7)).build()
 )
-EVERYONE = Tuning(np.float64(0.8), np.ones(3))
-UNEVEN = Tuning(np.float64(0.8), np.array([0.15, 0.8, 0.4]))
+EVERYONE = Tuning(np.float64(0.8), np.int64(6), np.ones(3))
+UNEVEN = Tuning(np.float64(0.8), np.int64(6), np.array([0.15, 0.8, 0.4]))
 # Blocks of one or two of the three predictors, so that some are left out and some wait their turn.
 LARGE_Q = Plan(widths=(1, 2), method="observation")
 

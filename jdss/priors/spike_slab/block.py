@@ -6,26 +6,37 @@ none of them can leave, enter or change its scale; here they can.
 
 from typing import NamedTuple
 
-import jax
 import jax.numpy as jnp
-from jaxtyping import Array, PRNGKeyArray
+from jaxtyping import Array, Bool, PRNGKeyArray
 
 from jdss.base.data import NoiseView
-from jdss.base.loops import put, take
+from jdss.base.loops import put, select, take
 from jdss.base.metropolis import stride, walk
 from jdss.priors.spike_slab.coefficient import Setting
 from jdss.priors.spike_slab.scales import ScalePrior, Scales
+from jdss.priors.spike_slab.tuning import MOST_BLOCK_STEPS, Tuning
 from jdss.statespace import diagonal
 from jdss.statespace.switching import Counts, Pattern
 
 # The shares of the moves; the rest go to the scales.
-FLIP, SWAP = 0.35, 0.3
+FLIP, SWAP = 0.15, 0.25
 
 
-class Block(NamedTuple):
+class Traits(NamedTuple):
+    """All that a coefficient is, but for its path. `counts` and `energy` follow from k."""
+
     scales: Scales
     in_slab: Pattern
     counts: Counts
+    energy: Array  # Σ x² over the periods when it is on
+
+    @classmethod
+    def of(cls, scales: Scales, in_slab: Pattern, x: Array) -> "Traits":
+        return cls(scales, in_slab, Counts.of(in_slab), jnp.where(in_slab, x * x, 0.0).sum(-1))
+
+
+class Position(NamedTuple):
+    rows: Traits
     shift: Array  # added to every log noise variance
 
 
@@ -46,57 +57,75 @@ def draw_coefficients(
     return paths.T * prior.deviation(scales, in_slab)
 
 
-def move_block(
-    key: PRNGKeyArray,
-    prior: ScalePrior,
-    block: Block,
-    settings: Setting,
-    present: Array,
-    y: Array,
-    noise: NoiseView,
-    step: Array,
-    steps: int,
-) -> Block:
-    """Rows that are not `present` are padding, with x = 0."""
-    observations = (noise.precision > 0).sum()
-    affinity = _affinity(settings.x, present)
+class Block(NamedTuple):
+    """What stays fixed while a block moves. Rows that are not `present` are padding, with x = 0."""
 
-    def log_density(block: Block) -> Array:
-        root = jnp.exp(-block.shift / 2)
-        model = state_space(prior, block.scales, block.in_slab, settings.x * root)
-        each = prior.log_density(block.scales) + settings.log_pattern(block.counts, block.scales.static)
-        likelihood = diagonal.log_likelihood(model, y * root) - observations * block.shift / 2
-        return likelihood + jnp.where(present, each, 0.0).sum() + noise.log_prior(block.shift)
+    prior: ScalePrior
+    settings: Setting
+    present: Bool[Array, " width"]
+    y: Array  # less the coefficients outside the block
+    noise: NoiseView
 
-    def propose(uniforms: Array, block: Block) -> tuple[Block, Array]:
+    def move(self, key: PRNGKeyArray, scales: Scales, in_slab: Pattern, tuning: Tuning) -> Position:
+        affinity = self._affinity()
+
+        def propose(uniforms: Array, position: Position) -> tuple[Position, Array]:
+            rows, hastings = self._propose(uniforms, position.rows, affinity, tuning.step)
+            nudge = self.noise.movable * stride(uniforms[6]) / jnp.sqrt(self._observations() + 1.0)
+            return Position(rows, position.shift + nudge), hastings
+
+        start = Position(Traits.of(scales, in_slab, self.settings.x), jnp.zeros(()))
+        return walk(key, start, self._log_density, propose, 7, MOST_BLOCK_STEPS, tuning.block_steps)[0]
+
+    def _observations(self) -> Array:
+        return (self.noise.precision > 0).sum()
+
+    def _log_density(self, position: Position) -> Array:
+        (scales, in_slab, counts, _), shift = position
+        root = jnp.exp(-shift / 2)
+        model = state_space(self.prior, scales, in_slab, self.settings.x * root)
+        each = self.prior.log_density(scales) + self.settings.log_pattern(counts, scales.static)
+        likelihood = diagonal.log_likelihood(model, self.y * root) - self._observations() * shift / 2
+        return likelihood + jnp.where(self.present, each, 0.0).sum() + self.noise.log_prior(shift)
+
+    def _propose(self, uniforms: Array, rows: Traits, affinity: Array, step: Array) -> tuple[Traits, Array]:
+        """Flip row i between never and always, or swap it with row j, or move its scales."""
         flip, swap = uniforms[0] < FLIP, uniforms[0] > 1 - SWAP
-        busy = present & ~block.counts.never
-        i = _pick(uniforms[1], jnp.where(flip, present, busy) + 0.0)
+        before = self._activity(rows)
+        weights = jnp.where(flip, self.present & (rows.counts.never | rows.counts.always), before)
+        i = _pick(uniforms[1], weights)
         j = jnp.where(swap, _pick(uniforms[2], take(affinity, i)), i)
-        rows = block.scales, block.in_slab, block.counts
-        scales, k, counts = take(rows, i)
+        (first, x_first), (second, x_second) = (take((rows, self.settings.x), n) for n in (i, j))
 
-        k = k ^ (flip & (counts.never | counts.always))
-        moved = prior.propose(uniforms[2:6], scales, step)
-        scales = jax.tree.map(lambda a, b: jnp.where(flip | swap, a, b), scales, moved)
-        rows = put(put(rows, i, take(rows, j)), j, (scales, k, Counts.of(k)))
-        shift = block.shift + noise.movable * stride(uniforms[6]) / jnp.sqrt(observations + 1.0)
+        # Each takes over the other's share of the signal, measured where either is on.
+        either = first.in_slab | second.in_slab
+        sizes = [jnp.log(jnp.where(either, x * x, 0.0).sum() + 1e-6) for x in (x_first, x_second)]
+        growth = sizes[0] - sizes[1]
+        moved = self.prior.propose(uniforms[2:6], first.scales, step)
+        scales = select(flip | swap, self.prior.enlarge(first.scales, growth), moved)
+        rows = put(rows, i, Traits.of(self.prior.enlarge(second.scales, -growth), second.in_slab, x_first))
+        rows = put(rows, j, Traits.of(scales, first.in_slab ^ flip, x_second))
 
-        reach = affinity.sum(1)
-        hastings = jnp.where(swap & ~take(busy, j), jnp.log(take(reach, i) / take(reach, j)), 0.0)
-        possible = jnp.where(flip, present.any(), busy.any()) & take(present, j)
-        return Block(*rows, shift), jnp.where(possible, hastings, -jnp.inf)
+        def chance(activity: Array) -> Array:
+            """Of choosing this pair, from either end; the affinity between the two cancels."""
+            share = activity / jnp.where(swap, affinity.sum(1) + 1e-100, 1.0)
+            return (take(share, i) + take(share, j)) / activity.sum()
 
-    return walk(key, block, log_density, propose, 7, steps)[0]
+        hastings = jnp.where(flip, 0.0, jnp.log(chance(self._activity(rows)) / chance(before)))
+        return rows, jnp.where((weights.sum() > 0) & take(self.present, j), hastings, -jnp.inf)
 
+    def _activity(self, rows: Traits) -> Array:
+        """Weights for choosing whom to move. The coefficients that drift most are the slowest to mix."""
+        slab = jnp.exp(self.prior.log_variances(rows.scales)[1])
+        drift = rows.energy * slab * (rows.scales.dynamics().innovation + 0.002)
+        return jnp.where(self.present & ~rows.counts.never, jnp.sqrt(drift + 1e-3), 0.0)
 
-def _affinity(x: Array, present: Array) -> Array:
-    """Symmetric weights for choosing whom to swap with: high between correlated predictors."""
-    products = (x[:, None] * x[None]).sum(-1)
-    squares = (x * x).sum(-1) + 1e-100
-    closeness = products**2 / (squares[:, None] * squares[None])
-    pairs = present[:, None] & present[None] & ~jnp.eye(len(x), dtype=bool)
-    return jnp.where(pairs, 0.01 + closeness, 0.0)
+    def _affinity(self) -> Array:
+        """Symmetric weights for choosing whom to swap with: high between correlated predictors."""
+        x, present = self.settings.x, self.present
+        products, squares = (x[:, None] * x[None]).sum(-1), (x * x).sum(-1) + 1e-100
+        pairs = present[:, None] & present[None] & ~jnp.eye(len(x), dtype=bool)
+        return jnp.where(pairs, 0.01 + products**2 / (squares[:, None] * squares[None]), 0.0)
 
 
 def _pick(uniform: Array, weights: Array) -> Array:

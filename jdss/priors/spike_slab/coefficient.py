@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+from jax import lax
 from jaxtyping import Array, ArrayLike, PRNGKeyArray
 
 from jdss.base.loops import put, repeat, take
@@ -113,14 +114,16 @@ def draw_path(key: PRNGKeyArray, prior: ScalePrior, row: Coefficient, setting: S
 def move_edges(
     key: PRNGKeyArray, prior: ScalePrior, row: Coefficient, setting: Setting, y: Array, path: Array
 ) -> Pattern:
-    """All of k given b. The Markov chain's part is drawn exactly; the point masses enter by Metropolis."""
-    keys = jax.random.split(key)
-    law = given_state(setting.law.chain, both_loadings(prior, row.scales, setting.x), y, path)
-    options = jnp.stack([row.in_slab, law.draw(keys[0])])
-    counts = Counts.of(options)
-    excess = jax.vmap(setting.log_pattern, (0, None))(counts, row.scales.static)
-    excess -= setting.law.chain.log_probability(counts)
-    return accept(keys[1], excess[1] - excess[0], options[0], options[1])[0]
+    """All of k given b, among the patterns that switch: there the prior is the Markov chain's alone."""
+
+    def switches(k: Pattern) -> Array:
+        return k.any() & ~k.all()
+
+    def draw() -> Pattern:
+        k = given_state(setting.law.chain, both_loadings(prior, row.scales, setting.x), y, path).draw(key)
+        return jnp.where(switches(k), k, row.in_slab)
+
+    return lax.cond(switches(row.in_slab), draw, lambda: row.in_slab)
 
 
 def flip_pattern(

@@ -46,7 +46,12 @@ class ScalePrior(NamedTuple):
 
     def log_density(self, scales: Scales) -> Array:
         """Of everything but `static`, whose prior belongs to the pattern."""
-        return sum(prior.log_density(x) for prior, x in zip(self[:4], scales[:4], strict=True))
+        return (
+            self.scale.log_density(scales.log_scale)
+            + self.slab_mix.log_density(scales.log_slab_mix)
+            + self.spike_mix.log_density(scales.log_spike_mix)
+            + self.persistence.log_density(scales.logit_persistence)
+        )
 
     def simulate(self, key: PRNGKeyArray, static: Array) -> Scales:
         keys, nothing = jax.random.split(key, 4), jnp.zeros(static.shape)
@@ -55,7 +60,16 @@ class ScalePrior(NamedTuple):
 
     def near_centre(self, key: PRNGKeyArray, static: Array) -> Scales:
         offsets = jax.random.normal(key, (4, *static.shape))
-        return Scales(*(prior.near_centre(x) for prior, x in zip(self[:4], offsets, strict=True)), static)
+        scale, slab, spike = (prior.near_centre(x) for prior, x in zip(self[:3], offsets, strict=False))
+        return Scales(scale, slab, spike, self.persistence.near_centre(offsets[3]), static)
+
+    def enlarge(self, scales: Scales, growth: Array, by_scale: Array | bool = False) -> Scales:
+        """Add `growth` to log τ², if it is free: through u, or through Q if asked or if u is fixed."""
+        by_scale = self.scale.free & (by_scale | ~self.slab_mix.free)
+        return scales._replace(
+            log_scale=scales.log_scale + by_scale * growth,
+            log_slab_mix=scales.log_slab_mix + (self.slab_mix.free & ~by_scale) * growth,
+        )
 
     def propose(self, uniforms: Array, scales: Scales, step: ArrayLike) -> Scales:
         """A symmetric proposal from four uniform numbers.
@@ -64,15 +78,11 @@ class ScalePrior(NamedTuple):
         τ² and φ together along that ridge and the other moves φ alone.
         """
         size, speed, spike = (step * stride(u) for u in uniforms[:3])
-        toggle = uniforms[3] < 0.3
-        by_mix = self.slab_mix.free & ~(self.scale.free & (uniforms[3] * 16 % 1 < 0.5))
-        size = jnp.where(self.slab_mix.free | self.scale.free, size, 0.0)
-        return Scales(
-            scales.log_scale + jnp.where(by_mix, 0.0, size),
-            scales.log_slab_mix + jnp.where(by_mix, size, 0.0),
-            scales.log_spike_mix + self.spike_mix.free * spike,
-            scales.logit_persistence + self.persistence.free * (size + speed),
-            scales.static ^ toggle,
+        size *= self.slab_mix.free | self.scale.free
+        return self.enlarge(scales, size, by_scale=uniforms[3] * 10 % 1 < 0.5)._replace(
+            log_spike_mix=scales.log_spike_mix + self.spike_mix.free * spike,
+            logit_persistence=scales.logit_persistence + self.persistence.free * (size + speed),
+            static=scales.static ^ (uniforms[3] < 0.2),
         )
 
     def draw_scale(self, key: PRNGKeyArray, scales: Scales) -> Scales:

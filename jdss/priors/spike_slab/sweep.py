@@ -9,25 +9,24 @@ from jax import lax
 from jaxtyping import Array, PRNGKeyArray
 
 from jdss.base.data import Data, NoiseView
-from jdss.base.loops import for_gpu, fused
+from jdss.base.loops import for_gpu, fused, select
 from jdss.priors.spike_slab import coefficient
-from jdss.priors.spike_slab.block import Block, draw_coefficients, move_block
+from jdss.priors.spike_slab.block import Block, draw_coefficients
 from jdss.priors.spike_slab.coefficient import Coefficient, Setting
 from jdss.priors.spike_slab.patterns import PatternLaw
 from jdss.priors.spike_slab.scales import ScalePrior
 from jdss.priors.spike_slab.tuning import Tuning
 from jdss.statespace.diagonal import Method
-from jdss.statespace.switching import Counts
+
+
+SCALE_STEPS = 3  # in a visit to one coefficient
 
 
 class Plan(NamedTuple):
-    """The amount of work in a sweep. It changes the speed of mixing, never the posterior."""
+    """The shape of the work in a sweep. It changes the speed, never the posterior."""
 
-    widths: tuple[int, ...] = (8, 32)  # a block is padded to one of these, and cut to the last
-    scale_steps: int = 3
-    block_steps: int = 8
+    widths: tuple[int, ...] = (8, 16, 24)  # a block is padded to one of these, and cut to the last
     method: Method | None = None  # of the joint draw; by default the cheaper
-    edges: bool = True
 
 
 def default_sweep(
@@ -48,7 +47,7 @@ def default_sweep(
     x, law, attention, block = jax.tree.map(lambda a: a[chosen], (data.X, law, tuning.attention, rows))
     settings = Setting(jnp.where(present[:, None], x * root[None], 0.0), law, jnp.log(attention))
 
-    visit = partial(_visit, prior, tuning.step, plan)
+    visit = partial(_visit, prior, tuning.step)
     block, residual, acceptance = fused(
         partial(coefficient.visit_each, keys[1], visit),
         count,
@@ -61,9 +60,8 @@ def default_sweep(
 
     def together(width: int) -> tuple[Coefficient, Array]:
         part, setting, here = jax.tree.map(lambda a: a[:width], (block, settings, present))
-        start = Block(part.scales, part.in_slab, Counts.of(part.in_slab), jnp.zeros(()))
-        scales, k, _, shift = fused(
-            lambda: move_block(keys[2], prior, start, setting, here, y, noise, tuning.step, plan.block_steps)
+        (scales, k, *_), shift = fused(
+            lambda: Block(prior, setting, here, y, noise).move(keys[2], part.scales, part.in_slab, tuning)
         )
         scale = jnp.exp(-shift / 2)
         beta = draw_coefficients(keys[3], prior, scales, k, setting.x * scale, y * scale, plan.method)
@@ -71,8 +69,7 @@ def default_sweep(
         return jax.tree.map(lambda a, b: a.at[:width].set(b), block, part), shift
 
     block, shift = lax.switch((count > jnp.array(widths)).sum(), [partial(together, w) for w in widths])
-    scales = fused(prior.draw_scale, keys[4], block.scales)
-    scales = jax.tree.map(lambda a, b: jnp.where(present, a, b), scales, block.scales)
+    scales = select(present, fused(prior.draw_scale, keys[4], block.scales), block.scales)
     rows = jax.tree.map(
         lambda a, b: a.at[chosen].set(b, unique_indices=True), rows, block._replace(scales=scales)
     )
@@ -93,16 +90,15 @@ def _choose(key: PRNGKeyArray, busy: Array, attention: Array, width: int) -> tup
 def _visit(
     prior: ScalePrior,
     step: Array,
-    plan: Plan,
     key: PRNGKeyArray,
     row: Coefficient,
     setting: Setting,
     y: Array,
 ) -> tuple[Coefficient, Array]:
     keys = jax.random.split(key, 4)
-    scales, acceptance = coefficient.move_scales(keys[0], prior, row, setting, y, step, plan.scale_steps)
+    scales, acceptance = coefficient.move_scales(keys[0], prior, row, setting, y, step, SCALE_STEPS)
     row = row._replace(scales=scales)
     row = row._replace(in_slab=coefficient.move_pattern(keys[1], prior, row, setting, y))
     path = coefficient.draw_path(keys[2], prior, row, setting, y)
-    k = coefficient.move_edges(keys[3], prior, row, setting, y, path) if plan.edges else row.in_slab
+    k = coefficient.move_edges(keys[3], prior, row, setting, y, path)
     return Coefficient(scales, k, path * prior.deviation(scales, k)), acceptance
