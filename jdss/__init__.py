@@ -8,7 +8,7 @@ _EXPORTS = {
     "jdss.api.backtesting": ("backtest", "compare"),
     "jdss.api.fitting": ("ConvergenceWarning", "fit", "prepare"),
     "jdss.data.tables": ("read_table",),
-    "jdss.distributions.families": ("Beta", "Gamma", "InverseGamma", "Normal"),
+    "jdss.distributions.families": ("Beta", "Drift", "Gamma", "InverseGamma", "Normal"),
     "jdss.engine.step": ("as_algorithm", "gibbs_step", "initial_state"),
     "jdss.priors.spike_slab.spec": ("SpikeSlab",),
     "jdss.results.fit": ("Fit",),

@@ -1,7 +1,7 @@
 """The regression as the samplers see it."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
@@ -10,9 +10,9 @@ from jaxtyping import Array, Bool, Float
 class Data(NamedTuple):
     """Scaled data, predictor by time. `y` holds any finite number where it is not observed."""
 
-    y: Float[Array, " T"]
-    X: Float[Array, "q T"]
-    observed: Bool[Array, " T"]
+    y: Any  # (T,); like the others, a NumPy array on the host and a JAX array in a sweep
+    X: Any  # (q, T)
+    observed: Any  # (T,)
 
     def residual(self, beta: Float[Array, "q T"]) -> Float[Array, " T"]:
         return jnp.where(self.observed, self.y - (self.X * beta).sum(0), 0.0)

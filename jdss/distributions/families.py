@@ -47,6 +47,26 @@ class InverseGamma(_PositiveParameters):
 
 
 @dataclass(frozen=True)
+class Drift(_PositiveParameters):
+    """A prior for φ through each coefficient's drift v_j = τ_j² (1 − φ_j) / φ_j, shrunk to a common level.
+
+    The drift is about half the variance of the coefficient's change in one period. It is v F_j, where F_j
+    has the F distribution with 2 `low` and 2 `high` degrees of freedom, and v is learned.
+
+    Attributes:
+        typical: The prior median of v.
+        pooling: The prior standard deviation of log v.
+        low: The larger, the less often a drift is far below v.
+        high: The larger, the less often it is far above.
+    """
+
+    typical: float = 0.001
+    pooling: float = 1.25
+    low: float = 8.0
+    high: float = 5.0
+
+
+@dataclass(frozen=True)
 class Normal:
     """A prior for a real number."""
 

@@ -1,6 +1,6 @@
 """Hyperpriors as arrays. Even whether a parameter is fixed is data, so no change of prior recompiles."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
@@ -15,10 +15,10 @@ from jdss.distributions.gig import draw_log_gig, draw_logit_beta, log_gig_densit
 class ProbabilityPrior(NamedTuple):
     """Beta(a, b) on a probability that is stored as its logit, or a point mass at `centre`."""
 
-    a: ArrayLike
-    b: ArrayLike
-    centre: ArrayLike
-    free: ArrayLike
+    a: Any
+    b: Any
+    centre: Any
+    free: Any
 
     @classmethod
     def of(cls, spec: ProbabilitySpec) -> "ProbabilityPrior":
@@ -39,11 +39,11 @@ class ProbabilityPrior(NamedTuple):
 class VariancePrior(NamedTuple):
     """GIG(p, g, h) on a variance that is stored as its logarithm, or a point mass at `centre`."""
 
-    p: ArrayLike
-    g: ArrayLike
-    h: ArrayLike
-    centre: ArrayLike
-    free: ArrayLike
+    p: Any
+    g: Any
+    h: Any
+    centre: Any
+    free: Any
 
     @classmethod
     def of(cls, spec: VarianceSpec) -> "VariancePrior":

@@ -38,10 +38,9 @@ def _record(model: Model, state: State, relevance: Array) -> Arrays:
     return draw | model.prior.record(state.paths) | model.noise.record(state.noise)
 
 
-def _chunk(
-    seed: Array, state: State, job: Job, first: Array, draws: Array, stride: Array, room: int
-) -> tuple:
+def _chunk(seed: Array, state: State, job: Job, counters: tuple[Array, ...], room: int) -> tuple:
     """`draws` times `stride` sweeps: the last state, the sums over all sweeps, and every stride-th draw."""
+    first, draws, stride = counters
     key = jax.random.wrap_key_data(seed, impl="threefry2x32")
 
     # Jitted so that the trace which finds the shapes is the one that is compiled.
@@ -75,15 +74,16 @@ def _start(seed: Array, job: Job) -> State:
 
 
 @partial(jax.jit, static_argnames="room", compiler_options=CPU_COMPILER_OPTIONS)
-def _single_chunk(*args: Any, room: int) -> tuple:
-    with fusing(True):
-        return _chunk(*args, room)
+def _single_chunk(seed: Array, state: State, job: Job, *counters: Array, room: int) -> tuple:
+    # JAX 0.10 aborts on compiling a fused call for a single predictor.
+    with fusing(len(job.data.X) > 1):
+        return _chunk(seed, state, job, counters, room)
 
 
 @partial(jax.jit, static_argnames="room")
-def _batched_chunk(*args: Any, room: int) -> tuple:
+def _batched_chunk(seeds: Array, states: State, job: Job, *counters: Array, room: int) -> tuple:
     with for_gpu(True):
-        return jax.vmap(partial(_chunk, room=room), (0, 0, None, None, None, None))(*args)
+        return jax.vmap(lambda seed, state: _chunk(seed, state, job, counters, room))(seeds, states)
 
 
 _single_start = jax.jit(_start, compiler_options={"xla_backend_optimization_level": 0})
@@ -100,35 +100,28 @@ class Chains:
     With `devices`, the chains run under `vmap` and are sharded over as many of them as divide evenly.
     """
 
-    def __init__(
-        self, job: Job, count: int, seed: Any, devices: list[Any] | None = None, cores: int | None = None
-    ):
-        self.count, self.sweeps, self.batched = count, 0, devices is not None
-        self.cores = min(count, cores or usable_cores())
-        words = np.stack([s.generate_state(4) for s in np.random.SeedSequence(seed).spawn(count)])
+    def __init__(self, job: Job, count: int, seed: int, devices: list[Any] | None = None) -> None:
+        self.job, self.count, self.sweeps, self.batched = job, count, 0, devices is not None
+        self.cores = usable_cores()
+        words = np.stack([child.generate_state(4) for child in np.random.SeedSequence(seed).spawn(count)])
         if devices:
             used = max(n for n in range(1, len(devices) + 1) if count % n == 0)
-            mesh = Mesh(np.array(devices[:used]), "chain")
-            by_chain, self._everywhere = (
-                NamedSharding(mesh, PartitionSpec("chain")),
-                NamedSharding(mesh, PartitionSpec()),
-            )
-            self._groups = [slice(0, count)]
-            seeds = [jax.device_put((words[:, :2], words[:, 2:]), by_chain)]
+            mesh = Mesh(np.array(devices[:used]), ("chain",))
+            by_chain: Any = NamedSharding(mesh, PartitionSpec("chain"))
+            self._everywhere: Any = NamedSharding(mesh, PartitionSpec())
+            self._groups, by_group = [slice(0, count)], [words]
         else:
             by_chain = self._everywhere = jax.devices("cpu")[0]
-            self._groups = [slice(c, c + 1) for c in range(count)]
-            seeds = [jax.device_put((w[:2], w[2:]), by_chain) for w in words]
-        self._seeds = [pair[0] for pair in seeds]
-        self.job = job
-        cells = np.size(job.data.X) * (count if self.batched else 1)
-        self._room, self._work = (
-            int(np.clip(_CHUNK_CELLS // cells, 1, 100)),
-            int(np.clip(_CHUNK_WORK // cells, 1, 500)),
-        )
+            self._groups, by_group = [slice(c, c + 1) for c in range(count)], list(words)
+        self._seeds = [jax.device_put(w[..., :2], by_chain) for w in by_group]
+
         placed, start = self._placed_job(), _batched_start if self.batched else _single_start
         with jax.enable_x64(True):
-            self.states = [jax.device_put(start(pair[1], placed), by_chain) for pair in seeds]
+            self.states = [jax.device_put(start(w[..., 2:], placed), by_chain) for w in by_group]
+        self.shape = self.states[0].paths.beta.shape[-2:]  # of one chain's coefficients
+        together = count if self.batched else 1
+        self._room = int(np.clip(_CHUNK_CELLS // (together * np.prod(self.shape)), 1, 100))
+        self._work = int(np.clip(_CHUNK_WORK // np.size(job.data.X), 1, 500))
         self._call(0, placed, 0, 0, 1)  # compiles once, before several threads would each do so
 
     def advance(self, draws: int, stride: int, sink: Sink) -> Arrays:

@@ -83,9 +83,9 @@ def _means(sums: Arrays, sweeps: int) -> Arrays:
 class _Sampling:
     def __init__(
         self, chains: Chains, schedule: Schedule, present: Callable[[Arrays], None], progress: Progress
-    ):
+    ) -> None:
         self.chains, self.schedule, self.present, self.progress = chains, schedule, present, progress
-        room = capacity(schedule.memory, chains.count, *np.shape(chains.job.data.X))
+        room = capacity(schedule.memory, chains.count, *chains.shape)
         self.stride = -(-schedule.draws // room) if schedule.draws else 1
         self.store = Store(
             chains.count, schedule.draws // self.stride if schedule.draws else min(room, _MOST_KEPT)

@@ -65,7 +65,7 @@ _VARIANCES = {"sigma2", "volatility_level"}
 
 
 def _size(deviations: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """The root mean square. A column that does not vary, as in an early training window, keeps its own size."""
+    """The root mean square. A column that does not vary, as in an early window, keeps its own size."""
     largest = np.abs(values).max(0)
     largest = np.where(largest > 0, largest, 1.0)
     share = np.sqrt(((deviations / largest) ** 2).mean(0))

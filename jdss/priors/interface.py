@@ -13,7 +13,7 @@ Outlook = Diagonal
 
 
 class PathPrior(Protocol):
-    """A pytree whose leaves are the hyperparameters. Its state is any pytree with `beta`, predictor by time."""
+    """A pytree whose leaves are the hyperparameters. Its state is a pytree with `beta`, predictor by time."""
 
     def simulate(self, key: PRNGKeyArray, periods: int) -> Any:
         """A state drawn from the prior."""

@@ -4,7 +4,7 @@ The log of a squared residual is the log variance plus log χ²₁ noise. A norm
 gives a proposal only; a Metropolis step on the true likelihood makes the draw exact.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -49,9 +49,9 @@ class StochasticState(NamedTuple):
 
 
 class StochasticVariance(NamedTuple):
-    level_mean: ArrayLike
-    level_sd: ArrayLike
-    spread: ArrayLike  # the scale of the half-normal prior of s
+    level_mean: Any
+    level_sd: Any
+    spread: Any  # the scale of the half-normal prior of s
     persistence: ProbabilityPrior
 
     @property
@@ -166,11 +166,11 @@ def _largest_spread(logit_persistence: Array) -> Array:
 def _components(noise: Array) -> Array:
     """The log density of each mixture component, component by time."""
     weights, means, variances = (a[:, None] for a in (WEIGHTS, MEANS, VARIANCES))
-    return np.log(weights / np.sqrt(variances)) - 0.5 * (noise[None] - means) ** 2 / variances
+    return jnp.log(weights / np.sqrt(variances)) - 0.5 * (noise[None] - means) ** 2 / variances
 
 
 def _pick(key: PRNGKeyArray, log_weights: Array) -> Array:
     weights = jnp.exp(log_weights - log_weights.max(0, keepdims=True))
     threshold = jax.random.uniform(key, weights.shape[1:]) * weights.sum(0)
-    below = (np.tri(len(weights))[:-1, :, None] * weights[None]).sum(1) <= threshold[None]
+    below = (jnp.tri(len(weights))[:-1, :, None] * weights[None]).sum(1) <= threshold[None]
     return below.sum(0)

@@ -42,6 +42,7 @@ def statistics(model, state, data):
         values |= {"never": k.max(1), "always": k.min(1), "switches": jnp.abs(jnp.diff(k)).sum(1)}
         values |= {"static": static, "static and on": static * k.mean(1), "number on": k.max(1).sum()}
         values["slab when on"] = jnp.log(values["slab_variance"]) * k.mean(1)
+        values["drift"] = jnp.log(values["typical_drift"] + 1e-9) * (1 + values["persistence"])
         values["spike"] = jnp.log(values["spike_variance"] / values["scale"]) / 4
     bounded = {name: jnp.arctan(value) for name, value in values.items()}
     return bounded | {f"{name}, squared": value**2 for name, value in bounded.items()}

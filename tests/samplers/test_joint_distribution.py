@@ -8,6 +8,7 @@ from joint_distribution import departures
 from jdss import (
     Beta,
     ConstantVolatility,
+    Drift,
     Gamma,
     InverseGamma,
     Normal,
@@ -37,7 +38,7 @@ LARGE_Q = Plan(widths=(1, 2), method="observation")
 
 def with_point_masses(mixing, **changes):
     rates = {"relevant": Beta(3, 2), "switching": Beta(3, 2), "static": Beta(2, 3), "start": Beta(2, 3)}
-    rates |= {"entry": Beta(2, 5), "exit": Beta(2, 7), "persistence": Beta(5, 2)}
+    rates |= {"entry": Beta(2, 5), "exit": Beta(2, 7), "persistence": Drift(0.4, 0.8, 3, 4)}
     return replace(
         SpikeSlab(mixing, InverseGamma(3.0, 3.0), nu=2.5, shape=0.8, ratio=0.03, **rates), **changes
     )
@@ -74,6 +75,9 @@ class TestDefaultSweep:
     def test_fixed_rates_persistence_and_noise(self):
         spec = with_point_masses("nmig", relevant=1.0, static=0.0, entry=0.2, persistence=0.7)
         assert not departures(model(spec, noise=Noise(ConstantVolatility(0.4).build())), UNEVEN)
+
+    def test_a_beta_prior_on_persistence(self):
+        assert not departures(model(with_point_masses("nmig", persistence=Beta(5, 2))), UNEVEN)
 
     def test_the_default_prior(self):
         assert not departures(
@@ -126,9 +130,7 @@ class TestPlantedErrors:
         assert "persistence" in departures(model(as_published("nmig"), "gibbs"), EVERYONE, fresh=True)
 
     def test_ignoring_how_the_block_was_chosen(self, monkeypatch):
-        monkeypatch.setattr(
-            coefficient.Setting, "log_pattern", lambda self, *given: self.law.log_probability(*given)
-        )
+        monkeypatch.setattr(coefficient.Setting, "by_kind", lambda self, *given: self.law.by_kind(*given))
         assert "never" in departures(model(with_point_masses("nmig")), UNEVEN, fresh=True)
 
     def test_taking_a_poor_mixture_for_the_truth(self, monkeypatch):

@@ -84,7 +84,7 @@ class Block(NamedTuple):
         (scales, in_slab, counts, _), shift = position
         root = jnp.exp(-shift / 2)
         model = state_space(self.prior, scales, in_slab, self.settings.x * root)
-        each = self.prior.log_density(scales) + self.settings.log_pattern(counts, scales.static)
+        each = self.settings.log_prior(self.prior, scales, counts)
         likelihood = diagonal.log_likelihood(model, self.y * root) - self._observations() * shift / 2
         return likelihood + jnp.where(self.present, each, 0.0).sum() + self.noise.log_prior(shift)
 

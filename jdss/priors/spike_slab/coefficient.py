@@ -1,6 +1,7 @@
 """Moves on one coefficient given the other paths, with its own path b integrated out."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import jax
@@ -10,7 +11,7 @@ from jaxtyping import Array, ArrayLike, PRNGKeyArray
 
 from jdss.base.loops import put, repeat, take
 from jdss.base.metropolis import accept, walk
-from jdss.priors.spike_slab.patterns import PatternLaw
+from jdss.priors.spike_slab.patterns import PatternLaw, any_kind
 from jdss.priors.spike_slab.scales import ScalePrior, Scales
 from jdss.statespace.scalar import draw_scalar_path, scalar_log_likelihood
 from jdss.statespace.switching import Counts, Pattern, given_state, kim_filter
@@ -31,9 +32,12 @@ class Setting(NamedTuple):
     law: PatternLaw
     log_attention: Array  # of the chance that a sweep visits the coefficient while it is off throughout
 
-    def log_pattern(self, counts: Counts, static: Array) -> Array:
+    def by_kind(self, counts: Counts, static: Array) -> Array:
         """The prior of k and `static`, times the chance of the visit that is under way."""
-        return self.law.log_probability(counts, static) + jnp.where(counts.never, self.log_attention, 0.0)
+        return self.law.by_kind(counts, static) + jnp.where(counts.never, self.log_attention, 0.0)[..., None]
+
+    def log_prior(self, prior: ScalePrior, scales: Scales, counts: Counts) -> Array:
+        return any_kind(self.by_kind(counts, scales.static) + prior.log_density(scales))
 
 
 Visit = Callable[[PRNGKeyArray, Coefficient, Setting, Array], tuple[Coefficient, Array]]
@@ -65,12 +69,12 @@ def move_scales(
     steps: int,
 ) -> tuple[Scales, Array]:
     counts = Counts.of(row.in_slab)
-    drifting, static = (setting.log_pattern(counts, jnp.array(flag)) for flag in (False, True))
+    drifting, static = (setting.by_kind(counts, jnp.array(flag)) for flag in (False, True))
 
     def log_density(scales: Scales) -> Array:
         loadings = setting.x * prior.deviation(scales, row.in_slab)
         likelihood = scalar_log_likelihood(scales.dynamics(), loadings, y)
-        return likelihood + prior.log_density(scales) + jnp.where(scales.static, static, drifting)
+        return likelihood + any_kind(prior.log_density(scales) + jnp.where(scales.static, static, drifting))
 
     def propose(uniforms: Array, scales: Scales) -> tuple[Scales, ArrayLike]:
         return prior.propose(uniforms, scales, step), 0.0
@@ -80,7 +84,7 @@ def move_scales(
 
 def both_loadings(prior: ScalePrior, scales: Scales, x: Array) -> Array:
     """Time by (spike, slab)."""
-    return x[:, None] * prior.deviation(scales, jnp.array([False, True]))[None]
+    return x[:, None] * prior.deviation(scales, jnp.arange(2) > 0)[None]
 
 
 def move_pattern(
@@ -139,5 +143,5 @@ def _log_weights(prior: ScalePrior, scales: Scales, setting: Setting, y: Array, 
     """The exact log posterior of each of several patterns, up to a constant."""
     loadings = both_loadings(prior, scales, setting.x)
     loadings = jnp.where(options.T, loadings[:, 1:], loadings[:, :1])
-    log_prior = jax.vmap(setting.log_pattern, (0, None))(Counts.of(options), scales.static)
+    log_prior = jax.vmap(partial(setting.log_prior, prior, scales))(Counts.of(options))
     return scalar_log_likelihood(scales.dynamics(), loadings, y) + log_prior

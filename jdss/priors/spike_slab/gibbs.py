@@ -10,12 +10,12 @@ from jaxtyping import Array, PRNGKeyArray
 
 from jdss.base.data import Data, NoiseView
 from jdss.base.loops import fused
-from jdss.base.metropolis import metropolis
+from jdss.base.metropolis import accept, metropolis
 from jdss.distributions.gig import draw_log_gig, draw_logit_beta
 from jdss.priors.spike_slab import coefficient
 from jdss.priors.spike_slab.block import draw_coefficients
 from jdss.priors.spike_slab.coefficient import Coefficient, Setting
-from jdss.priors.spike_slab.patterns import SWITCHING, PatternLaw
+from jdss.priors.spike_slab.patterns import NEVER, SWITCHING, PatternLaw, draw_kind
 from jdss.priors.spike_slab.scales import ScalePrior, Scales
 from jdss.statespace.diagonal import Method
 from jdss.statespace.scalar import log_path_density
@@ -34,19 +34,23 @@ def published_sweep(
     method: Method | None,
     extended: bool,
 ) -> Coefficient:
-    """`extended` adds the moves that the published steps lack: to and from point masses, and on two scales."""
-    keys, root, count = jax.random.split(key, 5), jnp.sqrt(noise.precision), len(data.X)
+    """`extended` adds what the published steps lack: moves to and from point masses, and on two scales."""
+    keys, root, count = jax.random.split(key, 6), jnp.sqrt(noise.precision), len(data.X)
     settings = Setting(data.X * root[None], law, jnp.zeros(count))
     visit_each = partial(coefficient.visit_each, keys[0], partial(_visit, prior, extended), jnp.array(count))
     scales, k, _ = fused(visit_each, rows, settings, root * data.residual(rows.beta))[0]
     beta = draw_coefficients(keys[1], prior, scales, k, settings.x, data.y * root, method)
 
-    scales = fused(_draw_slab_variance, keys[2], prior, scales, beta / prior.deviation(scales, k))
-    paths = beta / prior.deviation(scales, k)
-    logits = fused(
-        jax.vmap(partial(_move_persistence, prior)), jax.random.split(keys[3], count), scales, paths
-    )
-    return Coefficient(fused(prior.draw_scale, keys[4], scales._replace(logit_persistence=logits)), k, beta)
+    def given_coefficients(scales: Scales) -> Scales:
+        relevant = (
+            draw_kind(keys[2], law.by_kind(Counts.of(k), scales.static) + prior.log_density(scales)) != NEVER
+        )
+        scales = _draw_slab_variance(keys[3], prior, scales, relevant, beta / prior.deviation(scales, k))
+        each = jax.random.split(keys[4], count), scales, relevant, beta / prior.deviation(scales, k)
+        logits = jax.vmap(partial(_move_persistence, prior))(*each)
+        return prior.draw_scale(keys[5], scales._replace(logit_persistence=logits))
+
+    return Coefficient(fused(given_coefficients, scales), k, beta)
 
 
 def _visit(
@@ -58,7 +62,8 @@ def _visit(
             scales=coefficient.move_scales(keys[0], prior, row, setting, y, jnp.ones(()), 1)[0]
         )
         row = row._replace(in_slab=coefficient.flip_pattern(keys[1], prior, row, setting, y))
-    switching = setting.law.draw_kind(keys[2], Counts.of(row.in_slab), row.scales.static) == SWITCHING
+    weights = setting.by_kind(Counts.of(row.in_slab), row.scales.static) + prior.log_density(row.scales)
+    switching = draw_kind(keys[2], weights) == SWITCHING
     loadings = coefficient.both_loadings(prior, row.scales, setting.x)
     k = single_site_sweep(keys[3], setting.law.chain, row.scales.dynamics(), loadings, y, row.in_slab)
     row = row._replace(in_slab=jnp.where(switching, k, row.in_slab))
@@ -66,7 +71,9 @@ def _visit(
     return row._replace(beta=beta), jnp.zeros(())
 
 
-def _draw_slab_variance(key: PRNGKeyArray, prior: ScalePrior, scales: Scales, paths: Array) -> Scales:
+def _draw_slab_variance(
+    key: PRNGKeyArray, prior: ScalePrior, scales: Scales, relevant: Array, paths: Array
+) -> Scales:
     """τ² given β: through u, or through Q where u is fixed. Not conjugate if the spike has its own scale."""
     persistence, innovation = scales.dynamics()
     moves = ((paths[:, 1:] - persistence[:, None] * paths[:, :-1]) ** 2).sum(1)
@@ -76,21 +83,24 @@ def _draw_slab_variance(key: PRNGKeyArray, prior: ScalePrior, scales: Scales, pa
     by_mix = prior.slab_mix.free
     law = jax.tree.map(lambda a, b: jnp.where(by_mix, a, b), prior.slab_mix, prior.scale)
     old = jnp.where(by_mix, scales.log_slab_mix, scales.log_scale)
-    new = draw_log_gig(key, law.p - terms / 2, law.g, law.h + squares * jnp.exp(old))
-    conjugate = law.free & ~prior.spike_mix.free
-    return scales._replace(
-        log_slab_mix=jnp.where(conjugate & by_mix, new, scales.log_slab_mix),
-        log_scale=jnp.where(conjugate & ~by_mix, new, scales.log_scale),
+    keys = jax.random.split(key)
+    new = draw_log_gig(keys[0], law.p - terms / 2, law.g, law.h + squares * jnp.exp(old))
+    proposed = prior.enlarge(scales, jnp.where(law.free & ~prior.spike_mix.free, new - old, 0.0))
+    # The draw is always kept, unless a `Drift` makes the prior of φ depend on τ².
+    log_ratio = prior.log_persistence_density(proposed, relevant) - prior.log_persistence_density(
+        scales, relevant
     )
+    return jax.vmap(accept)(jax.random.split(keys[1], len(old)), log_ratio, scales, proposed)[0]
 
 
-def _move_persistence(prior: ScalePrior, key: PRNGKeyArray, scales: Scales, path: Array) -> Array:
+def _move_persistence(
+    prior: ScalePrior, key: PRNGKeyArray, scales: Scales, relevant: Array, path: Array
+) -> Array:
     """Metropolis-Hastings on logit φ, proposing from Beta(α, α (1 − φ) / φ)."""
 
     def log_density(logit: Array) -> Array:
-        return prior.persistence.log_density(logit) + jnp.where(
-            scales.static, 0.0, log_path_density(logit, path)
-        )
+        log_prior = prior.log_persistence_density(scales._replace(logit_persistence=logit), relevant)
+        return log_prior + jnp.where(scales.static, 0.0, log_path_density(logit, path))
 
     def propose(key: PRNGKeyArray, logit: Array) -> Array:
         return draw_logit_beta(key, jnp.array(CONCENTRATION), CONCENTRATION * jnp.exp(-logit))

@@ -4,17 +4,28 @@ Each predictor is of one kind: never on, always on, or switching by a two-state 
 integrated out wherever k is moved, and drawn only to update the rates.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax.nn import log_sigmoid
-from jaxtyping import Array, ArrayLike, Bool, PRNGKeyArray
+from jaxtyping import Array, ArrayLike, PRNGKeyArray
 
 from jdss.distributions.hyperpriors import ProbabilityPrior
 from jdss.statespace.switching import Chain, Counts, Pattern
 
 NEVER, ALWAYS, SWITCHING = range(3)
+
+
+def any_kind(weights: Array) -> Array:
+    """The log of the sum over kinds. At most one of never and always is possible."""
+    return jnp.logaddexp(jnp.maximum(weights[..., NEVER], weights[..., ALWAYS]), weights[..., SWITCHING])
+
+
+def draw_kind(key: PRNGKeyArray, weights: Array) -> Array:
+    odds = weights[..., SWITCHING] - jnp.maximum(weights[..., NEVER], weights[..., ALWAYS])
+    steady = jnp.where(weights[..., NEVER] > weights[..., ALWAYS], NEVER, ALWAYS)
+    return jnp.where(jax.random.logistic(key, odds.shape) < odds, SWITCHING, steady)
 
 
 class Rates(NamedTuple):
@@ -36,20 +47,10 @@ class PatternLaw(NamedTuple):
     chain: Chain
 
     def by_kind(self, counts: Counts, static: Array) -> Array:
+        """Log probabilities, with the kind on a last axis."""
         given_kind = [jnp.where(counts.never, 0.0, -jnp.inf), jnp.where(counts.always, 0.0, -jnp.inf)]
         given_kind.append(self.chain.log_probability(counts))
         return jnp.where(static[..., None], self.log_static, self.log_drifting) + jnp.stack(given_kind, -1)
-
-    def log_probability(self, counts: Counts, static: Array) -> Array:
-        weights = self.by_kind(counts, static)
-        steady = jnp.maximum(weights[..., NEVER], weights[..., ALWAYS])  # at most one is possible
-        return jnp.logaddexp(steady, weights[..., SWITCHING])
-
-    def draw_kind(self, key: PRNGKeyArray, counts: Counts, static: Array) -> Array:
-        weights = self.by_kind(counts, static)
-        odds = weights[..., SWITCHING] - jnp.maximum(weights[..., NEVER], weights[..., ALWAYS])
-        steady = jnp.where(counts.never, NEVER, ALWAYS)
-        return jnp.where(jax.random.logistic(key, odds.shape) < odds, SWITCHING, steady)
 
     def simulate(self, key: PRNGKeyArray, periods: int) -> tuple[Array, Array, Pattern]:
         """The kind, `static` and k."""
@@ -63,8 +64,8 @@ class PatternLaw(NamedTuple):
 
 class PatternPrior(NamedTuple):
     rates: ProbabilityPrior  # each field is (6, 1), in the order of `Rates`
-    exempt: Bool[ArrayLike, " q"]  # always on
-    constant: Bool[ArrayLike, " q"]  # static, and never or always on
+    exempt: Any  # always on
+    constant: Any  # static, and never or always on
 
     def law(self, rates: Rates) -> PatternLaw:
         def sides(logit: Array, forced: ArrayLike, value: float) -> tuple[Array, Array]:

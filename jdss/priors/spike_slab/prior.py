@@ -16,7 +16,7 @@ from jdss.priors.interface import Outlook
 from jdss.priors.spike_slab import tuning
 from jdss.priors.spike_slab.coefficient import Coefficient
 from jdss.priors.spike_slab.gibbs import published_sweep
-from jdss.priors.spike_slab.patterns import SWITCHING, PatternPrior, Rates
+from jdss.priors.spike_slab.patterns import NEVER, SWITCHING, PatternPrior, Rates, draw_kind
 from jdss.priors.spike_slab.scales import ScalePrior, Scales
 from jdss.priors.spike_slab.sweep import Plan, default_sweep
 from jdss.priors.spike_slab.tuning import Tuning
@@ -30,6 +30,7 @@ class SpikeSlabState(NamedTuple):
     beta: Array
     kind: Array
     rates: Rates
+    common: Array
 
 
 @jax.tree_util.register_dataclass
@@ -42,39 +43,46 @@ class SpikeSlabPrior:
     plan: Plan = field(default=Plan(), metadata={"static": True})
 
     def simulate(self, key: PRNGKeyArray, periods: int) -> SpikeSlabState:
-        keys, nothing = jax.random.split(key, 4), jnp.zeros(self._rates_shape())
+        keys, nothing = jax.random.split(key, 5), jnp.zeros(self._rates_shape())
         rates = Rates(*self.patterns.rates.draw(keys[0], nothing, nothing))
         kind, static, k = self.patterns.law(rates).simulate(keys[1], periods)
-        scales = self.scales.simulate(keys[2], static)
+        common = self.scales.pooling * jax.random.normal(keys[4])
+        scales = self.scales._replace(common=common).simulate(keys[2], static, kind != NEVER)
         model = stationary(k.T, *scales.dynamics())
         paths = accumulate(
             model.persistence, jnp.sqrt(model.innovation) * jax.random.normal(keys[3], k.T.shape)
         )
-        return SpikeSlabState(scales, k, paths.T * self.scales.deviation(scales, k), kind, rates)
+        return SpikeSlabState(scales, k, paths.T * self.scales.deviation(scales, k), kind, rates, common)
 
     def start(self, key: PRNGKeyArray, periods: int) -> SpikeSlabState:
         keys = jax.random.split(key)
         rates = Rates(*self.patterns.rates.near_centre(jnp.zeros(self._rates_shape())))
         kind, static, k = self.patterns.law(rates).simulate(keys[0], periods)
-        return SpikeSlabState(self.scales.near_centre(keys[1], static), k, jnp.zeros(k.shape), kind, rates)
+        return SpikeSlabState(
+            self.scales.near_centre(keys[1], static), k, jnp.zeros(k.shape), kind, rates, jnp.zeros(())
+        )
 
     def update(
         self, key: PRNGKeyArray, state: SpikeSlabState, data: Data, noise: NoiseView, tuned: Tuning
     ) -> tuple[SpikeSlabState, Array, dict[str, Array]]:
-        keys, law = jax.random.split(key, 3), self.patterns.law(state.rates)
-        given = keys[0], self.scales, law, Coefficient(*state[:3]), data, noise
+        keys, law = jax.random.split(key, 4), self.patterns.law(state.rates)
+        prior = self.scales._replace(common=state.common)
+        given = keys[0], prior, law, Coefficient(*state[:3]), data, noise
         if self.sampler == "default":
             rows, shift, tally = default_sweep(*given, tuned, self.plan)
         else:
             rows = published_sweep(*given, self.plan.method, self.sampler == "extended gibbs")
             shift, tally = jnp.zeros(()), jnp.zeros(2)
 
-        def draw_rates(counts: Counts, static: Array) -> tuple[Array, Rates]:
-            kind = law.draw_kind(keys[1], counts, static)
-            return kind, self.patterns.draw_rates(keys[2], kind, static, counts, self.shared)
+        def draw_shared(counts: Counts, scales: Scales) -> tuple[Scales, Array, Rates, Array]:
+            kind = draw_kind(keys[1], law.by_kind(counts, scales.static) + prior.log_density(scales))
+            rates = self.patterns.draw_rates(keys[2], kind, scales.static, counts, self.shared)
+            common, scales = prior.move_common(keys[3], scales, kind != NEVER)
+            return scales, kind, rates, common
 
         counts = Counts.of(rows.in_slab)
-        state = SpikeSlabState(*rows, *fused(draw_rates, counts, rows.scales.static))
+        scales, kind, rates, common = fused(draw_shared, counts, rows.scales)
+        state = SpikeSlabState(scales, rows.in_slab, rows.beta, kind, rates, common)
         relevance = (counts.first + counts.entries + counts.stays_on) / len(data.y)
         info = {"relevance": relevance, "ever_included": ~counts.never, "in_slab": rows.in_slab}
         return state, shift, info | {"scale_moves": tally}
@@ -95,6 +103,7 @@ class SpikeSlabPrior:
             "spike_variance": jnp.exp(spike),
             "scale": jnp.exp(state.scales.log_scale),
             "persistence": state.scales.dynamics().persistence,
+            "typical_drift": self.scales.by_size * jnp.exp(self.scales.log_drift + state.common),
             "switching": state.kind == SWITCHING,
             **dict(zip(names, rates, strict=True)),
         }

@@ -5,13 +5,14 @@ own. Q, u, w and φ are independent a priori, so the five mixing laws differ onl
 `ScalePrior`, and share one compiled program.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, PRNGKeyArray
 
-from jdss.base.metropolis import stride
+from jdss.base.loops import fused
+from jdss.base.metropolis import stride, walk
 from jdss.distributions.hyperpriors import ProbabilityPrior, VariancePrior
 from jdss.statespace.scalar import Dynamics, persistence_dynamics
 
@@ -32,7 +33,12 @@ class ScalePrior(NamedTuple):
     slab_mix: VariancePrior
     spike_mix: VariancePrior  # free only where the spike has its own scale
     persistence: ProbabilityPrior
-    log_ratio: ArrayLike  # r
+    log_ratio: Any  # r
+    # For a `Drift`, `persistence` is the law of logit φ − log τ² + log v, where v is the typical drift.
+    by_size: Any  # whether it is one
+    log_drift: Any  # the prior mean of log v
+    pooling: Any  # its prior standard deviation
+    common: Any = 0.0  # log v less its prior mean, as of this sweep
 
     def log_variances(self, scales: Scales) -> tuple[Array, Array]:
         """Of the spike and of the slab."""
@@ -45,23 +51,49 @@ class ScalePrior(NamedTuple):
         return jnp.where(in_slab, slab, spike)
 
     def log_density(self, scales: Scales) -> Array:
-        """Of everything but `static`, whose prior belongs to the pattern."""
-        return (
+        """By kind of predictor, on a last axis. The prior of `static` belongs to the pattern."""
+        sizes = (
             self.scale.log_density(scales.log_scale)
             + self.slab_mix.log_density(scales.log_slab_mix)
             + self.spike_mix.log_density(scales.log_spike_mix)
-            + self.persistence.log_density(scales.logit_persistence)
         )
+        idle, busy = (sizes + self.log_persistence_density(scales, flag) for flag in (False, True))
+        return jnp.stack([idle, busy, busy], -1)
 
-    def simulate(self, key: PRNGKeyArray, static: Array) -> Scales:
+    def log_persistence_density(self, scales: Scales, relevant: ArrayLike) -> Array:
+        return self.persistence.log_density(scales.logit_persistence - self._location(scales, relevant))
+
+    def simulate(self, key: PRNGKeyArray, static: Array, relevant: Array) -> Scales:
         keys, nothing = jax.random.split(key, 4), jnp.zeros(static.shape)
         scale, slab, spike = (prior.draw(k, nothing) for prior, k in zip(self[:3], keys, strict=False))
-        return Scales(scale, slab, spike, self.persistence.draw(keys[3], nothing, nothing), static)
+        scales = Scales(scale, slab, spike, self.persistence.draw(keys[3], nothing, nothing), static)
+        return scales._replace(logit_persistence=scales.logit_persistence + self._location(scales, relevant))
 
     def near_centre(self, key: PRNGKeyArray, static: Array) -> Scales:
         offsets = jax.random.normal(key, (4, *static.shape))
         scale, slab, spike = (prior.near_centre(x) for prior, x in zip(self[:3], offsets, strict=False))
-        return Scales(scale, slab, spike, self.persistence.near_centre(offsets[3]), static)
+        scales = Scales(scale, slab, spike, self.persistence.near_centre(offsets[3]), static)
+        return scales._replace(logit_persistence=scales.logit_persistence + self._location(scales, False))
+
+    def move_common(self, key: PRNGKeyArray, scales: Scales, relevant: Array) -> tuple[Array, Scales]:
+        """The typical drift. A static coefficient's unused φ moves along, so as not to hold it back."""
+        drifting = relevant & ~scales.static
+
+        def log_density(common: Array) -> Array:
+            each = self._replace(common=common).log_persistence_density(scales, True)
+            return jnp.where(drifting, each, 0.0).sum() - 0.5 * (common / (self.pooling + 1e-100)) ** 2
+
+        def propose(uniforms: Array, common: Array) -> tuple[Array, float]:
+            step = self.pooling / jnp.sqrt(1 + drifting.sum() * self.pooling**2)
+            return common + step * stride(uniforms[0]), 0.0
+
+        common = walk(key, self.common, log_density, propose, 1, 3)[0]
+        logit = scales.logit_persistence - (relevant & scales.static) * (common - self.common)
+        return common, scales._replace(logit_persistence=logit)
+
+    def _location(self, scales: Scales, relevant: ArrayLike) -> Array:
+        """Predictors that are never on say nothing of the typical drift, so they keep its prior mean."""
+        return self.by_size * self.log_variances(scales)[1] - self.log_drift - relevant * self.common
 
     def enlarge(self, scales: Scales, growth: Array, by_scale: Array | bool = False) -> Scales:
         """Add `growth` to log τ², if it is free: through u, or through Q if asked or if u is fixed."""
@@ -94,7 +126,7 @@ class ScalePrior(NamedTuple):
                 a + prior.free * b
                 for a, b in ((p, -prior.p), (g, prior.h / variance), (h, prior.g * variance))
             )
-        shift = jnp.where(self.slab_mix.free, self.scale.draw(key, p, g, h) - scales.log_scale, 0.0)
+        shift = jnp.where(self.slab_mix.free, fused(self.scale.draw, key, p, g, h) - scales.log_scale, 0.0)
         return scales._replace(
             log_scale=scales.log_scale + shift,
             log_slab_mix=scales.log_slab_mix - shift,

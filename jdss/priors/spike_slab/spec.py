@@ -8,6 +8,7 @@ import numpy as np
 
 from jdss.distributions.families import (
     Beta,
+    Drift,
     Gamma,
     InverseGamma,
     ProbabilitySpec,
@@ -22,7 +23,7 @@ from jdss.priors.spike_slab.prior import SpikeSlabPrior
 from jdss.priors.spike_slab.scales import ScalePrior
 
 MIXING_LAWS = ("ssvs", "nmig", "laplace", "normal-gamma", "laplace-t")
-_TYPICAL_SLAB = 0.05
+_TYPICAL_SLAB = 0.1
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class SpikeSlab:
         nu: ν, the inverse-gamma shape of "nmig" and "laplace-t".
         shape: a, the gamma shape of "normal-gamma".
         ratio: r, the spike's variance as a share of the slab's.
-        persistence: The prior of φ for a coefficient that drifts.
+        persistence: The prior of φ for a coefficient that drifts: a `Drift`, or a `Beta` on φ itself.
         relevant: The share of predictors that can be on at all.
         switching: The share of those that switch; the others are always on.
         static: The share of those whose coefficient does not drift (φ = 1).
@@ -50,13 +51,13 @@ class SpikeSlab:
 
     mixing: str = "nmig"
     scale: VarianceSpec | None = None
-    nu: float = 1.0
+    nu: float = 2.0
     shape: float = 0.5
     ratio: float | None = None
-    persistence: ProbabilitySpec = Beta(30.0, 0.5)
+    persistence: Drift | ProbabilitySpec = Drift()
     relevant: ProbabilitySpec | None = None
     switching: ProbabilitySpec = Beta(1.0, 1.0)
-    static: ProbabilitySpec = Beta(1.0, 1.0)
+    static: ProbabilitySpec = Beta(0.3, 0.6)
     start: ProbabilitySpec = 0.5
     entry: ProbabilitySpec = Beta(2.0, 200.0)
     exit: ProbabilitySpec = Beta(2.0, 200.0)
@@ -71,9 +72,10 @@ class SpikeSlab:
             check_variance("scale", self.scale)
         if self.ratio is not None and not (isinstance(self.ratio, Real) and 0 < float(self.ratio) < 1):
             raise ValueError(f"ratio must be a number above 0 and below 1, not {self.ratio!r}")
-        for name in ("persistence", *Rates._fields):
-            if name != "relevant" or self.relevant is not None:
-                check_probability(name, getattr(self, name))
+        if not isinstance(self.persistence, Drift):
+            check_probability("persistence, unless a Drift,", self.persistence)
+        for name in Rates._fields[self.relevant is None :]:
+            check_probability(name, getattr(self, name))
         if self.persistence == 1:
             raise ValueError("persistence must be below 1; for coefficients that never drift set static=1")
         for name in ("start", "entry", "exit"):
@@ -104,11 +106,14 @@ class SpikeSlab:
         rates = ProbabilityPrior(
             *(np.array(x)[:, None] for x in zip(*map(ProbabilityPrior.of, specs), strict=True))
         )
-        scales = ScalePrior(
-            *map(VariancePrior.of, self._mixing_law()),
-            ProbabilityPrior.of(self.persistence),
-            np.log(self.ratio or 1e-5 / len(exempt)),
-        )
+        drift = self.persistence
+        if isinstance(drift, Drift):
+            law = ProbabilityPrior.of(Beta(drift.high, drift.low))
+            location = np.array([1.0, np.log(drift.typical * drift.high / drift.low), drift.pooling])
+        else:
+            law, location = ProbabilityPrior.of(drift), np.zeros(3)
+        scale, slab, spike = map(VariancePrior.of, self._mixing_law())
+        scales = ScalePrior(scale, slab, spike, law, np.log(self.ratio or 1e-5 / len(exempt)), *location)
         as_published = specs[:3] == (1, 1, 0) and self.mixing != "laplace-t" and not constant.any()
         if sampler == "gibbs" and not as_published:
             sampler = "extended gibbs"
@@ -118,14 +123,10 @@ class SpikeSlab:
         """The priors of Q, u and w. By default the slab has an inverse-gamma tail under every law."""
         student, exponential = InverseGamma(self.nu, 1.0), Gamma(1.0, 0.5)
         laws: dict[str, tuple[VarianceSpec, VarianceSpec, VarianceSpec]] = {
-            "ssvs": (InverseGamma(1.0, _TYPICAL_SLAB), 1.0, 1.0),
+            "ssvs": (InverseGamma(2.0, 2 * _TYPICAL_SLAB), 1.0, 1.0),
             "nmig": (_TYPICAL_SLAB * self.nu, student, 1.0),
-            "laplace": (InverseGamma(1.0, _TYPICAL_SLAB / 2), exponential, 1.0),
-            "normal-gamma": (
-                InverseGamma(1.0, _TYPICAL_SLAB / (2 * self.shape)),
-                Gamma(self.shape, 0.5),
-                1.0,
-            ),
+            "laplace": (InverseGamma(2.0, _TYPICAL_SLAB), exponential, 1.0),
+            "normal-gamma": (InverseGamma(2.0, _TYPICAL_SLAB / self.shape), Gamma(self.shape, 0.5), 1.0),
             "laplace-t": (_TYPICAL_SLAB * self.nu, student, exponential),
         }
         scale, slab, spike = laws[self.mixing]

@@ -18,7 +18,6 @@ from jdss.priors.spike_slab.scales import ScalePrior
 from jdss.priors.spike_slab.tuning import Tuning
 from jdss.statespace.diagonal import Method
 
-
 SCALE_STEPS = 3  # in a visit to one coefficient
 
 
@@ -69,7 +68,7 @@ def default_sweep(
         return jax.tree.map(lambda a, b: a.at[:width].set(b), block, part), shift
 
     block, shift = lax.switch((count > jnp.array(widths)).sum(), [partial(together, w) for w in widths])
-    scales = select(present, fused(prior.draw_scale, keys[4], block.scales), block.scales)
+    scales = select(present, prior.draw_scale(keys[4], block.scales), block.scales)
     rows = jax.tree.map(
         lambda a, b: a.at[chosen].set(b, unique_indices=True), rows, block._replace(scales=scales)
     )

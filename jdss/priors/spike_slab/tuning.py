@@ -1,4 +1,4 @@
-"""What warm-up learns: a step size, the number of block moves, and how often to visit each predictor that is off."""
+"""What warm-up learns: a step size, the number of block moves, and how often to visit each predictor."""
 
 from typing import Any, NamedTuple
 
