@@ -47,7 +47,7 @@ def _chunk(seed: Array, state: State, job: Job, counters: tuple[Array, ...], roo
     @jax.jit
     def step(index: Array, state: State) -> tuple[State, Arrays]:
         state, info = sweep(jax.random.fold_in(key, index), state, *job)
-        return state, info | {"beta": state.paths.beta}
+        return _strongly_typed(state), info | {"beta": state.paths.beta}
 
     def one_sweep(index: Array, carry: tuple[State, Arrays]) -> tuple[State, Arrays]:
         state, info = step(index, carry[0])
@@ -69,7 +69,13 @@ def _chunk(seed: Array, state: State, job: Job, counters: tuple[Array, ...], roo
 
 
 def _start(seed: Array, job: Job) -> State:
-    state = initial_state(jax.random.wrap_key_data(seed, impl="threefry2x32"), job.model, job.data)
+    return _strongly_typed(
+        initial_state(jax.random.wrap_key_data(seed, impl="threefry2x32"), job.model, job.data)
+    )
+
+
+def _strongly_typed(state: State) -> State:
+    """Otherwise a state that has been swept could differ in type from a start, and compile again."""
     return jax.tree.map(lambda a: a.astype(a.dtype), state)
 
 

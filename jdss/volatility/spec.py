@@ -47,8 +47,8 @@ class StochasticVolatility:
     """
 
     level: Normal = Normal(-1.0, 3.0)
-    spread: float = 1.0
-    persistence: ProbabilitySpec = Beta(10.0, 1.5)
+    spread: float = 1.5
+    persistence: ProbabilitySpec = Beta(20.0, 1.0)
 
     def __post_init__(self) -> None:
         if not isinstance(self.level, Normal):
