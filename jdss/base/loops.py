@@ -15,7 +15,7 @@ from jaxtyping import Array
 
 Carry = TypeVar("Carry")
 
-GPU_UNROLL = 16
+GPU_UNROLL = 24
 
 # These contexts are part of every jit cache key, so a trace for one device is never reused for another.
 for_gpu = jax.make_user_context(False)

@@ -56,11 +56,11 @@ def require_count(name: str, value: Any, least: int) -> None:
 def run(chains: Chains, schedule: Schedule, present: Callable[[Arrays], None], progress: Progress) -> Run:
     """`present` rewrites new draws in place, in the units in which they are to be judged and kept."""
     with threadpool_limits(1, "blas"):
-        _warm_up(chains, schedule.warmup, progress)
+        warm_up(chains, schedule.warmup, progress)
         return _Sampling(chains, schedule, present, progress).finish()
 
 
-def _warm_up(chains: Chains, sweeps: int, progress: Progress) -> None:
+def warm_up(chains: Chains, sweeps: int, progress: Progress) -> None:
     def report(_chains: slice, _offset: int, _draws: Arrays, done: int) -> None:
         progress("warm-up", done, sweeps * chains.count)
 

@@ -1,0 +1,98 @@
+import os
+import subprocess
+import sys
+from functools import partial
+
+import jax
+import numpy as np
+import pytest
+from jax import export
+
+import jdss
+from jdss.engine.devices import choose_devices
+from jdss.engine.store import Store
+
+
+def regression(periods=12, predictors=3):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(periods, predictors))
+    return 2 * X[:, 0] + 0.3 * rng.normal(size=periods), X
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"volatility": "stochastic", "errors": "student-t"}, {"sampler": "gibbs"}], ids=str
+)
+def test_the_sweep_lowers_for_cuda(x64, options):
+    job, keys = jdss.prepare(*regression(60, 100), **options), jax.random.split(jax.random.key(0), 4)
+    states = jax.eval_shape(jax.vmap(jdss.initial_state, (0, None, None)), keys, job.model, job.data)
+
+    def beta(keys, states):
+        step = jax.vmap(partial(jdss.gibbs_step, platform="gpu"), (0, 0, None, None, None))
+        return step(keys, jax.tree.unflatten(shape, states), *job)[0].paths.beta
+
+    leaves, shape = jax.tree.flatten(states)
+    lowered = export.export(jax.jit(beta), platforms=["cuda"])(keys, leaves)
+    assert lowered.platforms == ("cuda",)
+    assert lowered.out_avals[0].shape == (4, 101, 60)
+    assert "xla_cpu" not in lowered.mlir_module()
+
+
+def test_the_sweep_runs_as_a_blackjax_algorithm(x64):
+    algorithm = jdss.as_algorithm(*jdss.prepare(*regression(), intercept=False, standardize=False))
+    keys = jax.random.split(jax.random.key(0), 301)
+
+    def step(state, key):
+        state = algorithm.step(key, state)[0]
+        return state, state.paths.beta
+
+    start = algorithm.init(None, keys[0])
+    start = jax.tree.map(lambda a: a.astype(a.dtype), start)
+    draws = np.asarray(jax.lax.scan(step, start, keys[1:])[1])[100:].mean(2)
+    assert (np.abs(draws.mean(0) - [2, 0, 0]) < 4 * draws.std(0) + 1e-3).all()
+    assert draws[:, 0].std() < 0.5
+
+
+def test_the_sweep_refuses_float32():
+    job = jdss.prepare(*regression())
+    with pytest.raises(ValueError, match="float64"):
+        jdss.initial_state(jax.random.key(0), job.model, job.data)
+
+
+SHARDED = """
+import jax, numpy as np, jdss
+from jdss.engine.chains import Chains
+
+rng = np.random.default_rng(0)
+job = jdss.prepare(rng.normal(size=6), rng.normal(size=(6, 2)))
+sharded, single = Chains(job, 4, 0, jax.devices()), Chains(job, 4, 0)
+sums = [chains.advance(3, 2, lambda *_: None)["beta"] for chains in (sharded, single)]
+assert len(sharded.states[0].paths.beta.sharding.device_set) == 4
+assert len(np.unique(sums[0][:, 0, 0])) == 4
+np.testing.assert_allclose(*sums, rtol=1e-6, atol=1e-9)
+"""
+
+
+def test_chains_sharded_over_devices_match_those_run_singly():
+    environment = os.environ | {"JAX_NUM_CPU_DEVICES": "4", "JAX_PLATFORMS": "cpu"}
+    done = subprocess.run([sys.executable, "-c", SHARDED], env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+
+def test_a_gpu_is_chosen_only_for_many_chains(monkeypatch):
+    monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
+    assert choose_devices("auto", 4, 1) is None
+    assert choose_devices("cpu", 4096, 4) is None
+    assert choose_devices("auto", 4096, 4) == choose_devices("gpu", 1, 4) == jax.local_devices()
+    monkeypatch.setattr(jax, "default_backend", lambda: "cpu")
+    assert choose_devices("auto", 4096, 4) is None
+    with pytest.raises(ValueError, match="no GPU"):
+        choose_devices("gpu", 4, 4)
+
+
+def test_thinning_keeps_every_second_draw_and_the_mean_relevance():
+    store, numbers = Store(1, 6), np.arange(6.0).reshape(1, 6, 1)
+    store.write(slice(0, 1), 0, {"beta": numbers, "relevance": numbers})
+    store.length = 6
+    store.halve()
+    assert store.draws()["beta"].ravel().tolist() == [1, 3, 5]
+    assert store.draws()["relevance"].ravel().tolist() == [0.5, 2.5, 4.5]
