@@ -48,22 +48,25 @@ class InverseGamma(_PositiveParameters):
 
 @dataclass(frozen=True)
 class Drift(_PositiveParameters):
-    """A prior for φ through each coefficient's drift v_j = τ_j² (1 − φ_j) / φ_j, shrunk to a common level.
+    """A prior for the persistence φ, under which coefficients large and small drift by similar amounts.
 
-    The drift is about half the variance of the coefficient's change in one period. It is v F_j, where F_j
-    has the F distribution with 2 `low` and 2 `high` degrees of freedom, and v is learned.
+    The odds φ / (1 − φ) are (memory + τ² / v) / F, where τ² is the coefficient's slab variance and F has the
+    F distribution with 2 `low` and 2 `high` degrees of freedom. The typical drift v is learned from all
+    coefficients. It is about half the variance of a coefficient's change in one period.
 
     Attributes:
         typical: The prior median of v.
         pooling: The prior standard deviation of log v.
-        low: The larger, the less often a drift is far below v.
-        high: The larger, the less often it is far above.
+        low: The larger, the less often a coefficient drifts far less than the others.
+        high: The larger, the less often one drifts far more.
+        memory: Roughly the fewest periods in which a coefficient forgets its value, so that it is not noise.
     """
 
     typical: float = 0.001
     pooling: float = 1.25
     low: float = 8.0
     high: float = 5.0
+    memory: float = 20.0
 
 
 @dataclass(frozen=True)

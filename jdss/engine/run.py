@@ -29,7 +29,7 @@ class Schedule:
     warmup: int = 500
     draws: int | None = None
     max_draws: int = 40_000
-    precision: float = 0.0125
+    precision: float = 0.015
     memory: float = 1.0
 
     def __post_init__(self) -> None:

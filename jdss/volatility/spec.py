@@ -8,7 +8,6 @@ import numpy as np
 from jdss.distributions.families import (
     Beta,
     Gamma,
-    InverseGamma,
     Normal,
     ProbabilitySpec,
     VarianceSpec,
@@ -24,9 +23,12 @@ from jdss.volatility.tails import StudentTails
 
 @dataclass(frozen=True)
 class ConstantVolatility:
-    """One noise variance. `variance` is its prior, or a number that fixes it."""
+    """One noise variance. `variance` is its prior, or a number that fixes it.
 
-    variance: VarianceSpec = InverseGamma(1e-4, 1e-4)
+    The default is flat in σ². A prior that is flat in log σ² lets drifting coefficients soak up all the noise.
+    """
+
+    variance: VarianceSpec = Gamma(1.0, 1e-6)
 
     def __post_init__(self) -> None:
         check_variance("variance", self.variance)

@@ -38,7 +38,7 @@ LARGE_Q = Plan(widths=(1, 2), method="observation")
 
 def with_point_masses(mixing, **changes):
     rates = {"relevant": Beta(3, 2), "switching": Beta(3, 2), "static": Beta(2, 3), "start": Beta(2, 3)}
-    rates |= {"entry": Beta(2, 5), "exit": Beta(2, 7), "persistence": Drift(0.4, 0.8, 3, 4)}
+    rates |= {"entry": Beta(2, 5), "exit": Beta(2, 7), "persistence": Drift(0.4, 0.8, 3, 4, 0.5)}
     return replace(
         SpikeSlab(mixing, InverseGamma(3.0, 3.0), nu=2.5, shape=0.8, ratio=0.03, **rates), **changes
     )

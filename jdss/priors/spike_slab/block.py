@@ -103,6 +103,7 @@ class Block(NamedTuple):
         growth = sizes[0] - sizes[1]
         moved = self.prior.propose(uniforms[2:6], first.scales, step)
         scales = select(flip | swap, self.prior.enlarge(first.scales, growth), moved)
+        scales = self.prior.carry_over(scales, flip & first.counts.always, flip & first.counts.never)
         rows = put(rows, i, Traits.of(self.prior.enlarge(second.scales, -growth), second.in_slab, x_first))
         rows = put(rows, j, Traits.of(scales, first.in_slab ^ flip, x_second))
 

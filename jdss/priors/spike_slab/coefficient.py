@@ -1,7 +1,6 @@
 """Moves on one coefficient given the other paths, with its own path b integrated out."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import NamedTuple
 
 import jax
@@ -89,24 +88,24 @@ def both_loadings(prior: ScalePrior, scales: Scales, x: Array) -> Array:
 
 def move_pattern(
     key: PRNGKeyArray, prior: ScalePrior, row: Coefficient, setting: Setting, y: Array
-) -> Pattern:
+) -> Coefficient:
     """Choose among never, always and one pattern that switches, by their exact likelihoods.
 
     The switching candidate is the current pattern after an independence step from Kim's filter, or,
     if the current pattern does not switch, a fresh draw from that filter (Carlin and Chib, 1995).
     """
     keys, k = jax.random.split(key, 3), row.in_slab
-    dynamics, loadings = row.scales.dynamics(), both_loadings(prior, row.scales, setting.x)
-    proposal = kim_filter(setting.law.chain, dynamics, loadings, y)[0]
+    dynamics = prior.carry_over(row.scales, k.any(), True).dynamics()
+    proposal = kim_filter(setting.law.chain, dynamics, both_loadings(prior, row.scales, setting.x), y)[0]
     options = jnp.stack([jnp.zeros_like(k), jnp.ones_like(k), k, proposal.draw(keys[0])])
-    counts, weight = Counts.of(options), _log_weights(prior, row.scales, setting, y, options)
+    counts, weight = Counts.of(options), _log_weights(prior, row, setting, y, options)
     switches = ~(counts.never | counts.always)[2:]
     importance = jnp.where(switches, weight[2:] - jax.vmap(proposal.log_probability)(options[2:]), -jnp.inf)
 
     log_ratio = jnp.where(switches[0], importance[1] - importance[0], 0.0)
     (candidate, last), _ = accept(keys[1], log_ratio, (k, importance[0]), (options[3], importance[1]))
     choice = jax.random.categorical(keys[2], jnp.stack([weight[0], weight[1], last]))
-    return jnp.where(choice == 2, candidate, choice == 1)
+    return _with_pattern(prior, row, jnp.where(choice == 2, candidate, choice == 1))
 
 
 def draw_path(key: PRNGKeyArray, prior: ScalePrior, row: Coefficient, setting: Setting, y: Array) -> Array:
@@ -132,16 +131,20 @@ def move_edges(
 
 def flip_pattern(
     key: PRNGKeyArray, prior: ScalePrior, row: Coefficient, setting: Setting, y: Array
-) -> Pattern:
+) -> Coefficient:
     """Offer the complement of k, which joins never to always even where nothing switches."""
     options = jnp.stack([row.in_slab, ~row.in_slab])
-    weight = _log_weights(prior, row.scales, setting, y, options)
-    return accept(key, weight[1] - weight[0], options[0], options[1])[0]
+    weight = _log_weights(prior, row, setting, y, options)
+    return _with_pattern(prior, row, accept(key, weight[1] - weight[0], options[0], options[1])[0])
 
 
-def _log_weights(prior: ScalePrior, scales: Scales, setting: Setting, y: Array, options: Pattern) -> Array:
+def _with_pattern(prior: ScalePrior, row: Coefficient, k: Pattern) -> Coefficient:
+    return row._replace(scales=prior.carry_over(row.scales, row.in_slab.any(), k.any(-1)), in_slab=k)
+
+
+def _log_weights(prior: ScalePrior, row: Coefficient, setting: Setting, y: Array, options: Pattern) -> Array:
     """The exact log posterior of each of several patterns, up to a constant."""
-    loadings = both_loadings(prior, scales, setting.x)
+    scales, loadings = _with_pattern(prior, row, options).scales, both_loadings(prior, row.scales, setting.x)
     loadings = jnp.where(options.T, loadings[:, 1:], loadings[:, :1])
-    log_prior = jax.vmap(partial(setting.log_prior, prior, scales))(Counts.of(options))
+    log_prior = setting.log_prior(prior, scales, Counts.of(options))
     return scalar_log_likelihood(scales.dynamics(), loadings, y) + log_prior

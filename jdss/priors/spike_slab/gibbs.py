@@ -61,7 +61,7 @@ def _visit(
         row = row._replace(
             scales=coefficient.move_scales(keys[0], prior, row, setting, y, jnp.ones(()), 1)[0]
         )
-        row = row._replace(in_slab=coefficient.flip_pattern(keys[1], prior, row, setting, y))
+        row = coefficient.flip_pattern(keys[1], prior, row, setting, y)
     weights = setting.by_kind(Counts.of(row.in_slab), row.scales.static) + prior.log_density(row.scales)
     switching = draw_kind(keys[2], weights) == SWITCHING
     loadings = coefficient.both_loadings(prior, row.scales, setting.x)

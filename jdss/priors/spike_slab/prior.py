@@ -103,7 +103,7 @@ class SpikeSlabPrior:
             "spike_variance": jnp.exp(spike),
             "scale": jnp.exp(state.scales.log_scale),
             "persistence": state.scales.dynamics().persistence,
-            "typical_drift": self.scales.by_size * jnp.exp(self.scales.log_drift + state.common),
+            "typical_drift": self.scales.pooled * jnp.exp(self.scales.log_drift + state.common),
             "switching": state.kind == SWITCHING,
             **dict(zip(names, rates, strict=True)),
         }

@@ -34,10 +34,11 @@ class ScalePrior(NamedTuple):
     spike_mix: VariancePrior  # free only where the spike has its own scale
     persistence: ProbabilityPrior
     log_ratio: Any  # r
-    # For a `Drift`, `persistence` is the law of logit φ − log τ² + log v, where v is the typical drift.
-    by_size: Any  # whether it is one
+    # For a `Drift`, `persistence` is the law of logit φ less log(memory + τ² / v) and a constant.
+    pooled: Any  # whether it is one
     log_drift: Any  # the prior mean of log v
     pooling: Any  # its prior standard deviation
+    log_memory: Any
     common: Any = 0.0  # log v less its prior mean, as of this sweep
 
     def log_variances(self, scales: Scales) -> tuple[Array, Array]:
@@ -88,12 +89,21 @@ class ScalePrior(NamedTuple):
             return common + step * stride(uniforms[0]), 0.0
 
         common = walk(key, self.common, log_density, propose, 1, 3)[0]
-        logit = scales.logit_persistence - (relevant & scales.static) * (common - self.common)
-        return common, scales._replace(logit_persistence=logit)
+        shift = self._replace(common=common)._location(scales, True) - self._location(scales, True)
+        return common, scales._replace(
+            logit_persistence=scales.logit_persistence + (relevant & scales.static) * shift
+        )
+
+    def carry_over(self, scales: Scales, was_on: ArrayLike, is_on: ArrayLike) -> Scales:
+        """For a move to or from never on: φ keeps its place in a prior whose location differs there."""
+        shift = self._location(scales, True) - self._location(scales, False)
+        return scales._replace(logit_persistence=scales.logit_persistence + (1.0 * is_on - was_on) * shift)
 
     def _location(self, scales: Scales, relevant: ArrayLike) -> Array:
         """Predictors that are never on say nothing of the typical drift, so they keep its prior mean."""
-        return self.by_size * self.log_variances(scales)[1] - self.log_drift - relevant * self.common
+        by_size = self.log_variances(scales)[1] - self.log_drift - relevant * self.common
+        typical = jnp.logaddexp(self.log_memory, by_size)
+        return jnp.where(self.pooled, typical - self.persistence.centre, 0.0)
 
     def enlarge(self, scales: Scales, growth: Array, by_scale: Array | bool = False) -> Scales:
         """Add `growth` to log τ², if it is free: through u, or through Q if asked or if u is fixed."""

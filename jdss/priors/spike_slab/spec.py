@@ -109,9 +109,9 @@ class SpikeSlab:
         drift = self.persistence
         if isinstance(drift, Drift):
             law = ProbabilityPrior.of(Beta(drift.high, drift.low))
-            location = np.array([1.0, np.log(drift.typical * drift.high / drift.low), drift.pooling])
+            location = np.array([1.0, np.log(drift.typical), drift.pooling, np.log(drift.memory)])
         else:
-            law, location = ProbabilityPrior.of(drift), np.zeros(3)
+            law, location = ProbabilityPrior.of(drift), np.zeros(4)
         scale, slab, spike = map(VariancePrior.of, self._mixing_law())
         scales = ScalePrior(scale, slab, spike, law, np.log(self.ratio or 1e-5 / len(exempt)), *location)
         as_published = specs[:3] == (1, 1, 0) and self.mixing != "laplace-t" and not constant.any()

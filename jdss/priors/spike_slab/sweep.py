@@ -97,7 +97,7 @@ def _visit(
     keys = jax.random.split(key, 4)
     scales, acceptance = coefficient.move_scales(keys[0], prior, row, setting, y, step, SCALE_STEPS)
     row = row._replace(scales=scales)
-    row = row._replace(in_slab=coefficient.move_pattern(keys[1], prior, row, setting, y))
+    row = coefficient.move_pattern(keys[1], prior, row, setting, y)
     path = coefficient.draw_path(keys[2], prior, row, setting, y)
     k = coefficient.move_edges(keys[3], prior, row, setting, y, path)
-    return Coefficient(scales, k, path * prior.deviation(scales, k)), acceptance
+    return Coefficient(row.scales, k, path * prior.deviation(row.scales, k)), acceptance
