@@ -28,7 +28,7 @@ class Schedule:
     chains: int = 4
     warmup: int = 500
     draws: int | None = None
-    max_draws: int = 40_000
+    max_draws: int = 20_000
     precision: float = 0.015
     memory: float = 1.0
 

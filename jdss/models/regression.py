@@ -61,7 +61,7 @@ class Specification:
         exempt = np.isin(names, self.exempt)
         exempt[0] |= intercept
         noise = Noise(self.volatility.build(), self.errors.build() if self.errors else None)
-        return Model(self.prior.build(exempt, np.isin(names, self.constant), self.sampler), noise)
+        return Model(self.prior.build(exempt, np.isin(names, self.constant), self.sampler, intercept), noise)
 
     def scaling(self, y: np.ndarray, X: np.ndarray, names: Sequence[str], intercept: bool) -> Scaling:
         if not self.standardize:

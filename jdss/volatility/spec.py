@@ -25,7 +25,7 @@ from jdss.volatility.tails import StudentTails
 class ConstantVolatility:
     """One noise variance. `variance` is its prior, or a number that fixes it.
 
-    The default is flat in σ². A prior that is flat in log σ² lets drifting coefficients soak up all the noise.
+    The default is flat in σ². One that is flat in log σ² lets drifting coefficients soak up all the noise.
     """
 
     variance: VarianceSpec = Gamma(1.0, 1e-6)

@@ -52,7 +52,7 @@ def as_published(mixing, **changes):
 
 
 def model(spec, sampler="default", plan=None, noise=CONSTANT_NOISE, exempt=NOBODY, constant=NOBODY):
-    prior = spec.build(exempt, constant, sampler)
+    prior = spec.build(exempt, constant, sampler, intercept=exempt[0])
     return Model(replace(prior, plan=plan or prior.plan), noise)
 
 

@@ -66,6 +66,7 @@ class PatternPrior(NamedTuple):
     rates: ProbabilityPrior  # each field is (6, 1), in the order of `Rates`
     exempt: Any  # always on
     constant: Any  # static, and never or always on
+    drifting: Any  # never static
 
     def law(self, rates: Rates) -> PatternLaw:
         def sides(logit: Array, forced: ArrayLike, value: float) -> tuple[Array, Array]:
@@ -76,7 +77,7 @@ class PatternPrior(NamedTuple):
         always, switching = sides(rates.switching, self.exempt | self.constant, 0.0)
         # A spike's dynamics say nothing of the slabs', so they keep the prior mean of the static share.
         idle = sides(Rates(*jnp.asarray(self.rates.centre)).static, self.constant, 1.0)
-        busy = sides(rates.static, self.constant, 1.0)
+        busy = sides(jnp.where(self.drifting, -jnp.inf, rates.static), self.constant, 1.0)
         drifting, static = (
             jnp.stack([never + a, relevant + always + b, relevant + switching + b], -1)
             for a, b in zip(idle, busy, strict=True)
@@ -89,7 +90,7 @@ class PatternPrior(NamedTuple):
         trials = [
             (~self.exempt, relevant, ~relevant),
             (relevant & ~self.exempt & ~self.constant, switching, ~switching),
-            (relevant & ~self.constant, static, ~static),
+            (relevant & ~self.constant & ~self.drifting, static, ~static),
             (switching, n.first, ~n.first),
             (switching, n.entries, n.stays_off),
             (switching, n.exits, n.stays_on),

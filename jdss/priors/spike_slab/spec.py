@@ -98,8 +98,10 @@ class SpikeSlab:
         spike = 2.0 if mixing == "laplace-t" else slab
         return replace(prior, scale=InverseGamma(51.0, 5.0 / ((spike * (prior.ratio or 0) + slab) / 2)))
 
-    def build(self, exempt: np.ndarray, constant: np.ndarray, sampler: str = "default") -> SpikeSlabPrior:
-        """The prior for as many predictors as the masks are long."""
+    def build(
+        self, exempt: np.ndarray, constant: np.ndarray, sampler: str = "default", intercept: bool = False
+    ) -> SpikeSlabPrior:
+        """The prior for as many predictors as the masks are long. An intercept comes first."""
         candidates = max(1, int((~exempt).sum()))
         relevant = Beta(1.0, max(1.0, candidates / 10)) if self.relevant is None else self.relevant
         specs = relevant, self.switching, self.static, self.start, self.entry, self.exit
@@ -117,7 +119,11 @@ class SpikeSlab:
         as_published = specs[:3] == (1, 1, 0) and self.mixing != "laplace-t" and not constant.any()
         if sampler == "gibbs" and not as_published:
             sampler = "extended gibbs"
-        return SpikeSlabPrior(scales, PatternPrior(rates, exempt, constant), bool(self.shared), sampler)
+        # Left to choose, a static intercept and drifting stand-ins for it form a mode of their own.
+        drifting = (np.arange(len(exempt)) == 0) & intercept & isinstance(self.static, Beta)
+        return SpikeSlabPrior(
+            scales, PatternPrior(rates, exempt, constant, drifting), bool(self.shared), sampler
+        )
 
     def _mixing_law(self) -> tuple[VarianceSpec, VarianceSpec, VarianceSpec]:
         """The priors of Q, u and w. By default the slab has an inverse-gamma tail under every law."""
