@@ -6,13 +6,21 @@ from typing import Any
 # Names load on first use, so that `jdss --help` needs neither JAX nor pandas.
 _EXPORTS = {
     "jdss.api.backtesting": ("backtest", "compare"),
-    "jdss.api.fitting": ("ConvergenceWarning", "fit", "prepare"),
+    "jdss.api.fitting": ("fit", "prepare"),
+    "jdss.api.modes": ("lasso", "lasso_path", "ridge"),
+    "jdss.api.penalties": ("choose_penalty",),
+    "jdss.api.prior_modes": ("posterior_mode",),
+    "jdss.api.static": ("fit_static",),
+    "jdss.base.warnings": ("ConvergenceWarning", "FewDrawsWarning"),
     "jdss.data.tables": ("read_table",),
     "jdss.distributions.families": ("Beta", "Drift", "Gamma", "InverseGamma", "Normal"),
     "jdss.engine.step": ("as_algorithm", "gibbs_step", "initial_state"),
     "jdss.priors.spike_slab.spec": ("SpikeSlab",),
+    "jdss.priors.static.spec": ("Conjugate", "Shrinkage", "StaticSpikeSlab"),
     "jdss.results.fit": ("Fit",),
     "jdss.results.forecast": ("Forecast",),
+    "jdss.results.static_fit": ("ConjugateFit", "StaticFit"),
+    "jdss.results.static_plots": ("plot_priors",),
     "jdss.results.storage": ("load",),
     "jdss.volatility.spec": ("ConstantVolatility", "StochasticVolatility", "StudentT"),
 }

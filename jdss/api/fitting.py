@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from jdss.api.progress import progress_bar
+from jdss.base.warnings import ConvergenceWarning
 from jdss.data.columns import require_known
 from jdss.data.design import Design, build_design
 from jdss.data.inputs import Names, as_names
@@ -13,10 +14,6 @@ from jdss.engine.devices import choose_devices
 from jdss.engine.run import Schedule, require_count, run
 from jdss.models.regression import Specification
 from jdss.results.fit import Fit
-
-
-class ConvergenceWarning(UserWarning):
-    """A run stopped at its cap before its chains agreed."""
 
 
 def fit(

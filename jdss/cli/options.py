@@ -1,7 +1,7 @@
 """The options that commands share, each of which is both a flag and a key of a TOML configuration."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Annotated, Any, get_args
 
@@ -79,15 +79,15 @@ _FILE = Annotated[
 ]
 
 
-def table_command(command: Callable[..., None]) -> Callable[..., None]:
+def table_command(command: Callable[..., None], without: Collection[str] = ()) -> Callable[..., None]:
     """Give `command(request, *, ...)` a FILE argument and the shared options, beside its own.
 
     Its own options are annotated for typer and have defaults. They can be set in a configuration too, and
-    one that has the name of a shared option takes its place.
+    one that has the name of a shared option takes its place. Shared options in `without` are left out.
     """
     keyword = inspect.Parameter.KEYWORD_ONLY
     own = {p.name: p.replace(kind=keyword) for p in list(inspect.signature(command).parameters.values())[1:]}
-    options = COLUMNS | MODEL | RUN | TABLE | own
+    options = {n: p for n, p in (COLUMNS | MODEL | RUN | TABLE).items() if n not in without} | own
 
     def run(*, context: typer.Context, file: Path, **values: Any) -> None:
         given = {name: values[name] for name in options if _on_command_line(context, name)}

@@ -1,35 +1,30 @@
 """A fitted regression."""
 
-import os
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property, partial
-from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-import xarray as xr
 
-from jdss.data.columns import quoted
-from jdss.data.design import Design
-from jdss.data.export import atomic
+from jdss.data.columns import quoted, row_name
 from jdss.data.inputs import Names
 from jdss.engine.chains import usable_cores
-from jdss.engine.convergence import Verdict, judge
 from jdss.engine.diagnostics import rhat_and_ess
+from jdss.models.prior_draws import prior_draws
 from jdss.models.regression import Specification
+from jdss.results.decisions import Marginal, SampledMarginal, tails
+from jdss.results.fit_base import BaseFit
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from jdss.results.forecast import Forecast
 
-_BY_TIME = {"sigma2", "outlier_scale"}
-
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Fit:
+class Fit(BaseFit):
     """The posterior of a dynamic regression, in the user's units.
 
     Attributes:
@@ -40,15 +35,7 @@ class Fit:
         settings: `seed`, `warmup` and `sweeps`, the last two counted for one chain.
     """
 
-    design: Design
     specification: Specification
-    draws: dict[str, np.ndarray]
-    means: dict[str, np.ndarray]
-    settings: dict[str, int]
-
-    @property
-    def predictors(self) -> pd.Index:
-        return pd.Index(self.design.names, name="predictor")
 
     @property
     def coef(self) -> pd.DataFrame:
@@ -110,33 +97,6 @@ class Fit:
             np.broadcast_to(columns, (len(index), 3)), index, ["mean", "lower", "upper"], copy=True
         )
 
-    @cached_property
-    def posterior(self) -> xr.Dataset:
-        """The stored draws: `beta` and `sigma2` in the user's units, and the prior's own parameters."""
-        return self.labelled_draws(self.design.y.index, self.design.names).drop_vars("relevance")
-
-    def labelled_draws(self, time: Any, predictor: Any) -> xr.Dataset:
-        """Views of all of `draws`, with these labels."""
-        chains, length = self.draws["beta"].shape[:2]
-        variables = {name: (dimensions(name, array), array) for name, array in self.draws.items()}
-        labels = {"chain": np.arange(chains), "draw": np.arange(length), "time": time, "predictor": predictor}
-        dataset = xr.Dataset(variables, {name: (name, values) for name, values in labels.items()})
-        return dataset.transpose(*labels)
-
-    @cached_property
-    def verdict(self) -> Verdict:
-        return judge(self.draws, usable_cores())
-
-    @property
-    def converged(self) -> bool:
-        """Whether the chains pass the test of docs/fitting.md."""
-        return self.verdict.converged
-
-    @property
-    def unconverged(self) -> list[str]:
-        """The predictors that fail that test, and "noise variance" if it does."""
-        return np.array([*self.design.names, "noise variance"])[~self.verdict.passed].tolist()
-
     @property
     def rhat(self) -> pd.DataFrame:
         """Rank-normalised split R-hat of every coefficient, time by predictor."""
@@ -170,6 +130,19 @@ class Fit:
         )
         return table.sort_values("inclusion", ascending=False, kind="stable")
 
+    def marginal(self, predictor: str, time: Any = None) -> Marginal:
+        """One coefficient's posterior at the period labelled `time`, by default the last."""
+        design, j, t = self.design, self._position(predictor), self._period(time)
+
+        def simulate_prior() -> np.ndarray:
+            roles = design.names, design.intercept
+            scaling = self.specification.scaling(design.y.to_numpy(), design.matrix, *roles)
+            prior = self.specification.model(*roles).prior
+            return prior_draws(prior, scaling, len(design.y), t, self.settings["seed"])[:, j]
+
+        draws = self.draws["beta"][:, :, j, t].astype(float)
+        return SampledMarginal(draws, self.means["beta"][j, t], simulate_prior)
+
     def forecast(self, X_new: Any = None, *, steps: int | None = None, seed: int = 0) -> "Forecast":
         """The predictive distribution of the periods after the sample. See docs/forecasting.md."""
         from jdss.results.forecast import make_forecast
@@ -188,26 +161,6 @@ class Fit:
         from jdss.results.plots import plot
 
         return plot(self, kind, predictors, level)
-
-    def report(self, path: str | os.PathLike[str], level: float = 0.9) -> None:
-        """Write a self-contained HTML report."""
-        from jdss.results.report import render_report
-
-        page = render_report(self, level)
-        with atomic(path) as draft:
-            draft.write_text(page, encoding="utf-8")
-
-    def to_datatree(self) -> xr.DataTree:
-        """The draws and the data in ArviZ's layout. See docs/file-format.md."""
-        from jdss.results.storage import to_datatree
-
-        return to_datatree(self)
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a netCDF file that `jdss.load` and ArviZ read. It is either complete or absent."""
-        from jdss.results.storage import save
-
-        save(self, path)
 
     def advice(self) -> str:
         """What to say of a fit that has not converged."""
@@ -228,20 +181,28 @@ class Fit:
     def _diagnostics(self) -> tuple[np.ndarray, np.ndarray]:
         return rhat_and_ess(self.draws["beta"], usable_cores())
 
+    def _page(self, level: float) -> str:
+        from jdss.results.report import render_report
+
+        return render_report(self, level)
+
+    def _period(self, time: Any) -> int:
+        index = self.design.y.index
+        if time is None:
+            return len(index) - 1
+        try:
+            rows = np.atleast_1d(np.arange(len(index))[index.get_loc(time)])
+        except (KeyError, TypeError, ValueError, pd.errors.InvalidIndexError):
+            rows = np.flatnonzero(index.astype(str) == str(time))
+        if len(rows) != 1:
+            raise ValueError(
+                f"time must name one period from {row_name(index, 0)} to {row_name(index, -1)}, not {time!r}"
+            )
+        return int(rows[0])
+
     def _spreads(self, level: float) -> np.ndarray:
         with ThreadPoolExecutor(min(4, usable_cores())) as pool:
             return np.stack(list(pool.map(partial(self.spread, level=level), range(len(self.predictors)))), 1)
 
     def _frame(self, values: np.ndarray) -> pd.DataFrame:
         return pd.DataFrame(np.array(values.T, float), self.design.y.index, self.predictors)
-
-
-def dimensions(name: str, array: np.ndarray) -> tuple[str, ...]:
-    """Of one of `Fit.draws`."""
-    return ("chain", "draw", *(("time",) if name in _BY_TIME else ("predictor", "time")))[: array.ndim]
-
-
-def tails(level: Any) -> tuple[float, float]:
-    if not isinstance(level, Real) or not 0 < float(level) < 1:
-        raise ValueError(f"level must be above 0 and below 1, such as 0.9, not {level!r}")
-    return (1 - float(level)) / 2, (1 + float(level)) / 2

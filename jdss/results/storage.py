@@ -15,7 +15,10 @@ import xarray as xr
 from jdss.data.columns import first_line
 from jdss.data.design import Design
 from jdss.data.export import atomic
+from jdss.models.static import StaticSpecification
 from jdss.results.fit import Fit
+from jdss.results.fit_base import BaseFit
+from jdss.results.static_fit import fit_class
 from jdss.results.storage_index import build_index, coordinate, describe_index
 from jdss.results.storage_specs import from_plain, to_plain
 
@@ -25,7 +28,7 @@ _MEMORY_ORDER = ("chain", "draw", "predictor", "time")
 _BLOCK = 2_000_000  # numbers copied at once
 
 
-def to_datatree(fit: Fit) -> xr.DataTree:
+def to_datatree(fit: BaseFit) -> xr.DataTree:
     """Everything in a fit. The draws are shared with it, not copied."""
     design = fit.design
     time, predictor = coordinate(design.y.index), np.array(design.names, dtype=object)
@@ -50,7 +53,7 @@ def to_datatree(fit: Fit) -> xr.DataTree:
     return xr.DataTree.from_dict({"/": xr.Dataset(attrs=library | header), **groups})
 
 
-def _description(fit: Fit) -> dict[str, Any]:
+def _description(fit: BaseFit) -> dict[str, Any]:
     design = fit.design
     return {
         "specification": to_plain(fit.specification),
@@ -64,7 +67,7 @@ def _description(fit: Fit) -> dict[str, Any]:
     }
 
 
-def save(fit: Fit, path: str | os.PathLike[str]) -> None:
+def save(fit: BaseFit, path: str | os.PathLike[str]) -> None:
     tree = to_datatree(fit)
     draws = {group: tree[group].to_dataset() for group in _DRAW_GROUPS}
     for group, dataset in draws.items():
@@ -98,8 +101,8 @@ def _blocks(shape: tuple[int, ...]) -> Iterator[tuple[slice, slice]]:
             yield slice(chain, min(chain + together, chains)), slice(first, min(first + step, length))
 
 
-def load(path: str | os.PathLike[str]) -> Fit:
-    """Read a fit that `Fit.save` wrote. Nothing in the file is run as code.
+def load(path: str | os.PathLike[str]) -> Any:
+    """Read a `Fit` or a `StaticFit` that `save` wrote. Nothing in the file is run as code.
 
     Raises:
         ValueError: If the file is absent, damaged, not a jdss fit, or in a newer format.
@@ -125,7 +128,7 @@ def load(path: str | os.PathLike[str]) -> Fit:
             raise ValueError(f"{path} is damaged or has been edited: {first_line(error)}") from error
 
 
-def _from_datatree(tree: xr.DataTree) -> Fit:
+def _from_datatree(tree: xr.DataTree) -> Any:
     described = json.loads(tree.attrs["jdss_fit"])
     time, ahead, columns = (build_index(described[name]) for name in ("time", "future_time", "columns"))
     intercept = described["intercept"]
@@ -149,12 +152,15 @@ def _from_datatree(tree: xr.DataTree) -> Fit:
         for group in _DRAW_GROUPS
         for name, array in tree[group].to_dataset().items()
     }
-    if draws["beta"].shape[2:] != (len(design.names), len(time)):
+    specification = from_plain(described["specification"])
+    static = isinstance(specification, StaticSpecification)
+    if draws["beta"].shape[2:] != (len(design.names), len(time))[: 1 if static else 2]:
         raise ValueError("the draws do not match the data")
     means = {
         str(name): mean.to_numpy().T.copy() for name, mean in tree["posterior_means"].to_dataset().items()
     }
-    return Fit(design, from_plain(described["specification"]), draws, means, described["settings"])
+    kind = fit_class(specification) if static else Fit
+    return kind(design, specification, draws, means, described["settings"])
 
 
 def _read(stored: xr.Variable) -> np.ndarray:

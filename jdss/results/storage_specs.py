@@ -8,12 +8,14 @@ import numpy as np
 
 from jdss.distributions import families
 from jdss.models.regression import ERRORS, PRIORS, VOLATILITIES, Specification
+from jdss.models.static import StaticSpecification
+from jdss.priors.static.spec import STATIC_PRIORS
 
 # Only these are ever built from a file.
-_NAMED = (*PRIORS.values(), *VOLATILITIES.values(), *ERRORS.values())
+_NAMED = (*PRIORS.values(), *VOLATILITIES.values(), *ERRORS.values(), *STATIC_PRIORS.values())
 _CLASSES = {
     kind.__name__: kind
-    for kind in (Specification, *map(type, _NAMED), *vars(families).values())
+    for kind in (Specification, StaticSpecification, *map(type, _NAMED), *vars(families).values())
     if isinstance(kind, type) and is_dataclass(kind) and not kind.__name__.startswith("_")
 }
 

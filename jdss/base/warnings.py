@@ -1,0 +1,9 @@
+"""The warnings that jdss gives."""
+
+
+class ConvergenceWarning(UserWarning):
+    """A run stopped at its cap before its chains agreed, or an optimiser before it reached its tolerance."""
+
+
+class FewDrawsWarning(UserWarning):
+    """Too few draws support a ratio of probabilities."""

@@ -1,0 +1,1 @@
+"""Penalised least squares in pure JAX: the posterior modes of a static regression."""

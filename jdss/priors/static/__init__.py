@@ -1,0 +1,1 @@
+"""Priors on coefficients that never change. Their states keep `beta` as predictor by one period."""
