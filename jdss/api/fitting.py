@@ -54,7 +54,7 @@ def fit(
         prior: A `SpikeSlab`, or the name of its mixing law.
         volatility: "constant", "stochastic", a `ConstantVolatility` or a `StochasticVolatility`.
         errors: "normal", "student-t" or a `StudentT`.
-        intercept: Whether to add an intercept, which may drift and is never switched off.
+        intercept: Whether to add an intercept, which drifts and is never switched off.
         exempt: Predictors that are always on.
         constant: Predictors whose coefficient is the same in every period.
         standardize: False applies the priors in the data's own units.

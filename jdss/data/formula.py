@@ -1,5 +1,6 @@
 """Formulas. formulaic parses them all, but evaluates only the terms that are not plain columns."""
 
+import ast
 import re
 from collections.abc import Sequence
 from typing import Any
@@ -14,6 +15,11 @@ from jdss.data.columns import as_numbers, first_line, require_known, require_uni
 
 # In backticks, in quotes as Q() takes it, or a bare word that is not being called.
 _VARIABLE = r"`([^`]+)`|'([^']+)'|\"([^\"]+)\"|(\w+)\b(?!\()"
+_OF_ONE_ROW = {"C", "I", "Q", "abs", "exp", "expm1", "log", "log10", "log1p", "log2", "sqrt", "sin", "cos"}
+_ARITHMETIC = (
+    *(ast.Expression, ast.Name, ast.Constant, ast.List, ast.Tuple, ast.keyword, ast.Load),
+    *(ast.BinOp, ast.UnaryOp, ast.Compare, ast.operator, ast.unaryop, ast.cmpop),
+)
 
 
 def evaluate(formula: str, table: pd.DataFrame, dot: Sequence[str]) -> tuple[pd.Series, pd.DataFrame, bool]:
@@ -40,6 +46,29 @@ def evaluate(formula: str, table: pd.DataFrame, dot: Sequence[str]) -> tuple[pd.
     terms = [term for term in right if term.degree > 0]
     intercept = len(terms) < len(right)
     return response.iloc[:, 0], _columns(terms, table, intercept=intercept), intercept
+
+
+def beyond_one_row(terms: str) -> str | None:
+    """The first piece of Python in `terms` that is more than arithmetic on one row's values, if any.
+
+    A fit does not keep what `scale` or `poly` learned from its table, and a saved formula must not run code.
+    """
+    for token in DefaultFormulaParser().get_tokens(terms):
+        if token.kind.value != "python":
+            continue
+        if "`" in token.token and re.search("['\"#]", token.token):
+            return token.token
+        try:
+            tree = ast.parse(re.sub("`[^`]*`", " column ", token.token).strip(), mode="eval")
+        except SyntaxError:
+            return token.token
+        callees = [node.func for node in ast.walk(tree) if isinstance(node, ast.Call)]
+        for name in map(ast.unparse, callees):
+            if name.removeprefix("np.") not in _OF_ONE_ROW:
+                return f"{name}()"
+        if not all(isinstance(node, (ast.Call, *_ARITHMETIC)) or node in callees for node in ast.walk(tree)):
+            return token.token
+    return None
 
 
 def _plain_name(term: Any) -> str | None:

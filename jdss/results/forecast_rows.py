@@ -14,8 +14,6 @@ from jdss.data.periods import as_periods
 from jdss.engine.run import require_count
 
 MOST_STEPS = 1000
-# A fit does not keep what `scale` or `poly` learned from its table, so only these can be applied to new rows.
-_OF_ONE_ROW = {"C", "I", "Q", "abs", "exp", "expm1", "log", "log10", "log1p", "log2", "sqrt", "sin", "cos"}
 
 
 def own_lags(design: Design) -> dict[str, int]:
@@ -68,7 +66,7 @@ def _supplied(design: Design, X_new: Any, others: list[str]) -> pd.DataFrame:
 
 def _evaluated(design: Design, X_new: Any, absent: list[str]) -> pd.DataFrame:
     """X_new with the formula's terms added, from its raw columns."""
-    from jdss.data.formula import evaluate
+    from jdss.data.formula import beyond_one_row, evaluate
 
     if isinstance(X_new, Mapping):
         X_new = pd.DataFrame({name: np.atleast_1d(values) for name, values in X_new.items()})
@@ -78,10 +76,9 @@ def _evaluated(design: Design, X_new: Any, absent: list[str]) -> pd.DataFrame:
     if len(terms) < len(absent):
         return table
     right = design.recipe["formula"].partition("~")[2]
-    called = re.findall(r"([\w.]+)\s*\(", re.sub(r"`[^`]*`", " + ", right))
-    if stateful := [name for name in called if name.removeprefix("np.") not in _OF_ONE_ROW and name != "."]:
+    if (part := beyond_one_row(right)) is not None:
         raise ValueError(
-            f"{stateful[0]}() in the formula may depend on other rows, so X_new must hold the finished "
+            f"{part} in the formula is not plain arithmetic on one row, so X_new must hold the finished "
             f"columns {quoted(absent)}"
         )
     dot = [name for name in design.X.columns if name in table.columns]

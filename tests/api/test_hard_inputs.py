@@ -136,7 +136,6 @@ def test_exact_zeros_leave_stochastic_volatility_finite_and_right_elsewhere(with
     assert volatility.min() > 1e-3
 
 
-@pytest.mark.xfail(reason="the spread of the log variance runs to its bound, and isolates each zero")
 def test_exact_zeros_do_not_collapse_the_volatility_in_their_own_periods(with_zeros):
     y, fit = with_zeros
     assert fit.volatility()["mean"].between(y.std() / 4, y.std() * 3).all()
