@@ -108,7 +108,7 @@ def test_a_formula_is_applied_to_raw_columns():
 
 
 @pytest.mark.parametrize(
-    ("formula", "message"), [("y ~ scale(x1)", "depend on other rows"), ("y ~ C(side)", "levels=")]
+    ("formula", "message"), [("y ~ scale(x1)", "not plain arithmetic on one row"), ("y ~ C(side)", "levels=")]
 )
 def test_a_term_that_needs_the_fitted_table_is_refused(formula, message):
     table = X.assign(y=Y, side=["a", "b"] * 22)
