@@ -29,8 +29,9 @@ def gap(y, X, penalty, coef):
 
 
 def race(label, ours, theirs, problems):
+    repeats = int(np.clip(2 / timeit.timeit(theirs, number=1), 3, 50))
     gaps = [max(gap(*p, coef) for p, coef in zip(problems, run(), strict=True)) for run in (ours, theirs)]
-    times = np.min([[timeit.timeit(run, number=1) for run in (ours, theirs)] for _ in range(5)], axis=0)
+    times = np.min([[timeit.timeit(run, number=1) for run in (ours, theirs)] for _ in range(repeats)], axis=0)
     print(
         f"{label}: jdss {1e3 * times[0]:.1f} ms, scikit-learn {1e3 * times[1]:.1f} ms, "
         f"ratio {times[1] / times[0]:.2f}; largest gaps {gaps[0]:.1e} and {gaps[1]:.1e}"

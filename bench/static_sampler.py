@@ -77,6 +77,6 @@ def rate(label, draws, seconds):
 if __name__ == "__main__":
     y, X = simulate(np.random.default_rng(0), 200, 500)
     X = np.ascontiguousarray(X)
-    ours = rate("jdss", *sample_jdss(y, X, 4000))
+    ours = rate("jdss", *sample_jdss(y, X, 8000))
     for form in ("centred", "non-centred"):
-        print(f"ratio {ours / rate(f'NUTS, {form}', *sample_nuts(y, X, 3000, form)):.1f}")
+        print(f"ratio {ours / rate(f'NUTS, {form}', *sample_nuts(y, X, 8000, form)):.1f}")

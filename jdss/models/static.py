@@ -20,8 +20,8 @@ from jdss.volatility.spec import ConstantVolatility
 
 MOST_ROWS = 5000  # of the square matrices that are factorised
 _VAGUE = InverseGamma(1e-4, 1e-4)
-_WIDE = 100.0  # an exempt coefficient's prior variance, where x and y have a mean square of one
-_WIDE_BY_NOISE = 1e6  # under the conjugate prior, its ratio to σ², where x has
+_WIDE = 100.0  # an exempt coefficient's prior variance, where x and y have the same mean square
+_WIDE_BY_NOISE = 1e6  # under the conjugate prior, its ratio to σ², where x has a mean square of one
 
 
 @dataclass(frozen=True)

@@ -57,10 +57,10 @@ def _sweeps(beta: Array, slope: Array, gram: Array, limit: Array) -> tuple[Array
         j, row, old, bound = inputs
         free = old + lax.dynamic_index_in_dim(slope, j, keepdims=False, allow_negative_indices=False)
         new = free - jnp.clip(free, -bound, bound)
-        return slope - (new - old) * row, new
+        return lax.cond(new != old, lambda s: s - (new - old) * row, lambda s: s, slope), new
 
     def sweep(carry: tuple[Array, Array], _: None) -> tuple[tuple[Array, Array], None]:
-        slope, beta = lax.scan(coordinate, carry[1], (jnp.arange(len(gram)), gram, carry[0], limit))
+        slope, beta = lax.scan(coordinate, carry[1], (jnp.arange(len(gram)), gram, carry[0], limit), unroll=2)
         return (beta, slope), None
 
     return lax.scan(sweep, (beta, slope), length=_SWEEPS_AT_ONCE)[0]
@@ -108,9 +108,9 @@ def _length(squares: Array) -> Array:
 
 def _products(X: Array) -> Array:
     """X'X, of which one quarter is the mirror of another."""
-    half = X.shape[1] // 2
-    upper, corner = X[:, :half].T @ X, X[:, half:].T @ X[:, half:]
-    return jnp.vstack([upper, jnp.hstack([upper[:, half:].T, corner])])
+    rows, half = X.T, X.shape[1] // 2
+    corner, lower = rows[:half] @ rows[:half].T, rows[half:] @ rows.T
+    return jnp.vstack([jnp.hstack([corner, lower[:, :half].T]), lower])
 
 
 def _descend_path(y: Array, X: Array, penalties: Array, tolerance: Array, max_rounds: Array) -> Solution:

@@ -45,6 +45,8 @@ def departures(monkeypatch):
         """The last predictor is exempt. The harness leaves the fifth period unobserved."""
         prior = spec.build(np.array([False, False, True]), np.full(3, 2.0))
         tuning = prior.first_tuning(Data(np.zeros(7), joint_distribution.predictors(), np.arange(7) != 4))
+        if isinstance(tuning, Tuning):
+            tuning = tuning._replace(leaders=np.array([1]), centre=np.float64(0.8), spread=np.float64(0.6))
         if space == "periods":
             tuning = tuning._replace(gram=None) if isinstance(tuning, Tuning) else None
         model = Model(prior, Noise(jdss.ConstantVolatility(noise).build()))
@@ -80,26 +82,36 @@ class TestJointDistribution:
 
 
 @pytest.fixture
-def walk_alone(monkeypatch):
-    """The draws of Q and σ² given β would hide most of an error in the walk before them."""
+def move_alone(monkeypatch):
+    """The draws of Q and σ² given β would hide most of an error in the move before them.
+
+    Use it with `gpu_loops`: JAX 0.10 aborts on fusing a call that does nothing.
+    """
     monkeypatch.setattr(ShrinkagePrior, "_draw_variances", lambda _, key, beta, scale: (scale, 0 * beta))
     monkeypatch.setattr(ConstantVariance, "update", lambda _, key, state, *given: state)
 
 
 @pytest.mark.parametrize("space", ["predictors", "periods"])
-def test_the_walk_by_itself(space, departures, walk_alone):
-    assert not departures(Shrinkage("ridge", SCALE), space, fresh=True)
+def test_the_move_of_both_scales_by_itself(space, departures, move_alone):
+    assert not departures(Shrinkage("ridge", SCALE), space, fresh=True, gpu_loops=True)
 
 
 class TestPlantedErrors:
-    def test_leaving_the_determinant_out_of_the_evidence(self, departures, monkeypatch, walk_alone):
+    def test_leaving_the_determinant_out_of_the_evidence(self, departures, monkeypatch, move_alone):
         right = Regression.log_evidence
 
         def wrong(self, root, *given):
             return right(self, root, *given) + jnp.log(jnp.diag(root)).sum()
 
         monkeypatch.setattr(Regression, "log_evidence", wrong)
-        assert "scale" in departures(Shrinkage("ridge", SCALE), "periods", fresh=True)
+        assert "scale" in departures(Shrinkage("ridge", SCALE), "periods", fresh=True, gpu_loops=True)
+
+    def test_mirroring_the_scale_without_a_check(self, departures, monkeypatch):
+        def wrong(self, key, total, log_scale):
+            return 2 * jnp.log((total / 2) ** 2) - log_scale
+
+        monkeypatch.setattr(ShrinkagePrior, "_mirror_laplace_scale", wrong)
+        assert "mix, squared" in departures(Shrinkage("bayesian-lasso", SCALE), "predictors", fresh=True)
 
     def test_switching_without_the_prior_odds(self, departures, monkeypatch):
         right = Regression.switch
@@ -131,3 +143,15 @@ def test_ssvs_matches_exact_enumeration(periods):
         error = fit.draws[name].reshape(100, -1, 8).mean(1).std(0, ddof=1) / 10
         assert (np.abs(found - weights @ exact) < 5 * error + 1e-7).all()
         assert error.max() < 0.01
+
+
+def test_the_evidence_with_hundreds_of_predictors(x64):
+    rng = np.random.default_rng(0)
+    X, y, variance = rng.normal(size=(320, 11)), rng.normal(size=11), rng.exponential(0.01, 320)
+    regression, covariance = (
+        Regression.of(Data(y, X, np.ones(11, bool)), None),
+        X.T * variance @ X + np.eye(11) / 2,
+    )
+    root = regression.factor(regression.signal(variance), 2.0)
+    expected = stats.multivariate_normal.logpdf(y, cov=covariance) + 11 / 2 * np.log(2 * np.pi)
+    assert regression.log_evidence(root, variance, 2.0) == pytest.approx(expected)

@@ -1,5 +1,9 @@
 """Static fits as users meet them, from Python and from the command line."""
 
+import re
+import shutil
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -133,3 +137,13 @@ def test_the_prior_command(command, tmp_path):
 def test_bad_commands_say_one_line_and_write_nothing(line, command, tmp_path):
     assert command(line, 2).err.count("error: ") == 1
     assert not (tmp_path / "results").exists()
+
+
+def test_the_examples_in_the_manual(tmp_path, monkeypatch):
+    root, names = Path(__file__).parents[2], {}
+    shutil.copytree(root / "data", tmp_path / "data")
+    monkeypatch.chdir(tmp_path)
+    for example in re.findall(r"```python\n(.*?)```", (root / "docs/static.md").read_text("utf-8"), re.S):
+        exec(example, names)
+    assert names["slope"].test(lower=0).accept and (tmp_path / "priors.png").exists()
+    assert names["choice"].coef[0] == pytest.approx(2, abs=0.5)

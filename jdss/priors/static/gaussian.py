@@ -5,6 +5,7 @@ I + precision · √Ψ X'X √Ψ among the predictors, or I + precision · XΨX'
 second costs O(T²q) (Bhattacharya, Chakraborty and Mallick, 2016).
 """
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import jax
@@ -36,9 +37,13 @@ class Regression(NamedTuple):
         return cls(y, X, gram, X @ y, data.observed.sum())
 
     def signal(self, variance: Array) -> Array:
-        """√Ψ X'X √Ψ or XΨX'."""
+        """√Ψ X'X √Ψ or XΨX'. `factor` reads only the upper triangle, so most of the lower is skipped."""
         if self.gram is None:
-            return (self.X.T * variance) @ self.X
+            weighted, periods = self.X.T * variance, len(self.y)
+            edges = np.linspace(0, periods, 1 + int(np.clip(len(variance) // 100, 1, 5)), dtype=int).tolist()
+            return jnp.vstack(
+                [jnp.pad(weighted[a:b] @ self.X[:, a:], ((0, 0), (a, 0))) for a, b in pairwise(edges)]
+            )
         return self.gram * jnp.outer(jnp.sqrt(variance), jnp.sqrt(variance))
 
     def factor(self, signal: Array, precision: Array) -> Array:
