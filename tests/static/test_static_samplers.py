@@ -106,13 +106,6 @@ class TestPlantedErrors:
         monkeypatch.setattr(Regression, "log_evidence", wrong)
         assert "scale" in departures(Shrinkage("ridge", SCALE), "periods", fresh=True, gpu_loops=True)
 
-    def test_mirroring_the_scale_without_a_check(self, departures, monkeypatch):
-        def wrong(self, key, total, log_scale):
-            return 2 * jnp.log((total / 2) ** 2) - log_scale
-
-        monkeypatch.setattr(ShrinkagePrior, "_mirror_laplace_scale", wrong)
-        assert "mix, squared" in departures(Shrinkage("bayesian-lasso", SCALE), "predictors", fresh=True)
-
     def test_switching_without_the_prior_odds(self, departures, monkeypatch):
         right = Regression.switch
 

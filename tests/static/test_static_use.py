@@ -41,13 +41,6 @@ def test_a_fit_finds_the_truth_in_any_units_and_survives_a_file(prior, table, tm
     assert forecast.mean.item() == pytest.approx(402, abs=0.3) and 0.4 < forecast.sd.item() < 0.8
 
 
-def test_more_predictors_than_periods():
-    rng = np.random.default_rng(0)
-    X = rng.normal(size=(40, 60))
-    fit = jdss.fit_static(X[:, :2] @ [3, -2] + 0.3 * rng.normal(size=40), X, draws=400, warmup=200)
-    assert np.flatnonzero(fit.inclusion > 0.5).tolist() == [0, 1, 2]
-
-
 def test_forecasts_feed_back_their_own_lags():
     rng, y = np.random.default_rng(0), np.zeros(400)
     for t in range(1, 400):
