@@ -134,10 +134,12 @@ def prepare(y: Any, X: Any = None, *, intercept: bool = True, **options: Any) ->
 
 
 def specify(design: Design, exempt: Names = (), constant: Names = (), **options: Any) -> Specification:
-    return Specification.of(exempt=_columns(design, exempt), constant=_columns(design, constant), **options)
+    return Specification.of(
+        exempt=resolve_columns(design, exempt), constant=resolve_columns(design, constant), **options
+    )
 
 
-def _columns(design: Design, names: Names) -> list[str]:
+def resolve_columns(design: Design, names: Names) -> list[str]:
     """The name of a lagged series stands for all of its lags."""
     known = {name: [name] for name in design.names}
     for column in design.recipe["columns"]:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from jdss.api.fitting import _columns
+from jdss.api.fitting import resolve_columns
 from jdss.api.progress import progress_bar
 from jdss.base.warnings import ConvergenceWarning
 from jdss.data.design import Design, build_design
@@ -75,7 +75,9 @@ def fit_static(
         end=end,
         missing=missing,
     )
-    specification = StaticSpecification.of(prior, noise_variance, _columns(design, exempt), standardize)
+    specification = StaticSpecification.of(
+        prior, noise_variance, resolve_columns(design, exempt), standardize
+    )
     devices = choose_devices(device, chains, usable_cores())
     if isinstance(specification.prior, Conjugate):
         return _solve(design, specification, schedule, int(seed))

@@ -21,7 +21,7 @@ def fit(
 ) -> None:
     """Fit a regression to a table, and write coefficients.csv, fit.nc and report.html."""
     y, table, options = request.load()
-    _preview(y, table, options)
+    preview(y, table, options)
 
     from jdss.api import fitting
     from jdss.data.export import atomic_folder, write_csv
@@ -45,7 +45,7 @@ def fit(
     typer.echo(f"Wrote coefficients.csv, fit.nc and report.html to {out}")
 
 
-def _preview(y: str, table: Any, options: dict[str, Any]) -> None:
+def preview(y: str, table: Any, options: dict[str, Any]) -> None:
     """Say what is trimmed or dropped before the wait, while the run is still cheap to stop."""
     from jdss.data.design import build_design
 

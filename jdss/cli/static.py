@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from jdss.cli.console import complain, print_notes
-from jdss.cli.fit import _preview
+from jdss.cli.fit import preview
 from jdss.cli.options import MODEL, RUN, Level, table_command
 from jdss.cli.request import Request
 
@@ -35,7 +35,7 @@ def static(
 ) -> None:
     """Fit constant coefficients to a table, and write coefficients.csv, fit.nc and report.html."""
     y, table, options = request.load()
-    _preview(y, table, options)
+    preview(y, table, options)
 
     from jdss.api.static import fit_static
     from jdss.data.export import atomic_folder, write_csv

@@ -47,13 +47,13 @@ class Specification:
     ) -> "Specification":
         """From names or objects."""
         return cls(
-            _named("prior", prior, PRIORS),
-            _named("volatility", volatility, VOLATILITIES),
-            _named("errors", errors, ERRORS),
+            named_option("prior", prior, PRIORS),
+            named_option("volatility", volatility, VOLATILITIES),
+            named_option("errors", errors, ERRORS),
             tuple(exempt),
             tuple(constant),
             bool(standardize),
-            _named("sampler", sampler, {name: name for name in SAMPLERS}),
+            named_option("sampler", sampler, {name: name for name in SAMPLERS}),
         )
 
     def model(self, names: Sequence[str], intercept: bool) -> Model:
@@ -84,7 +84,7 @@ def check_size(periods: int, predictors: int) -> None:
         )
 
 
-def _named(option: str, value: Any, table: dict[str, Any]) -> Any:
+def named_option(option: str, value: Any, table: dict[str, Any]) -> Any:
     if isinstance(value, str):
         name = value.strip().lower().replace("_", "-")
         if name in table:

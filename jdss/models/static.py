@@ -11,7 +11,7 @@ from jdss.distributions.families import Gamma, InverseGamma, VarianceSpec, check
 from jdss.engine.chains import Job
 from jdss.engine.step import Model
 from jdss.models import conjugate
-from jdss.models.regression import _named
+from jdss.models.regression import named_option
 from jdss.models.scaling import Scaling
 from jdss.priors.interface import PathPrior
 from jdss.priors.static.spec import STATIC_PRIORS, Conjugate, StaticPrior
@@ -88,7 +88,7 @@ class StaticSpecification:
 
 def static_prior(prior: Any) -> StaticPrior:
     """From a name or an object."""
-    return _named("prior", prior, STATIC_PRIORS)
+    return named_option("prior", prior, STATIC_PRIORS)
 
 
 def _check_size(what: str, rows: int) -> None:

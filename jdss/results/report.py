@@ -180,13 +180,13 @@ def _table(fit: Fit) -> Section:
 def _settings(fit: Fit) -> list[str]:
     settings = {field.name: getattr(fit.specification, field.name) for field in fields(fit.specification)}
     settings |= {"errors": settings["errors"] or "normal", "seed": fit.settings["seed"]}
-    lines = [f"{name}: {_written(value)}" for name, value in settings.items() if value != ()]
+    lines = [f"{name}: {as_written(value)}" for name, value in settings.items() if value != ()]
     return [*lines, f"report written by jdss {version('jdss')}"]
 
 
-def _written(value: Any) -> str:
+def as_written(value: Any) -> str:
     if is_dataclass(value):
-        given = (f"{name}={_written(part)}" for name, part in vars(value).items() if part is not None)
+        given = (f"{name}={as_written(part)}" for name, part in vars(value).items() if part is not None)
         return f"{type(value).__name__}({', '.join(given)})"
     return ", ".join(value) if isinstance(value, tuple) else str(value)
 

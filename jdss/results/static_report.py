@@ -4,7 +4,7 @@ import numpy as np
 
 from jdss.data.columns import listing, row_name
 from jdss.data.design import INTERCEPT
-from jdss.results.report import _written
+from jdss.results.report import as_written
 from jdss.results.report_page import Section, number, render_page
 from jdss.results.static_fit import ConjugateFit, StaticFit
 from jdss.results.static_plots import plot_priors
@@ -23,7 +23,7 @@ def render_report(fit: StaticFit, level: float = 0.9) -> str:
     table = table if fit.selects else table.drop(columns="inclusion")
     heading = "Every predictor" if len(table) == len(fit.predictors) else f"The first {len(table)} predictors"
     noise = f"The noise has a standard deviation of about {number(np.sqrt(fit.draws['sigma2']).mean())}."
-    settings = [f"{name}: {_written(value)}" for name, value in vars(specification).items() if value != ()]
+    settings = [f"{name}: {as_written(value)}" for name, value in vars(specification).items() if value != ()]
     units = "standardised data" if specification.standardize else "the data's own units"
     prior = [settings, f"The prior applies to {units}.", plot_priors(specification.prior)]
     sections = [

@@ -72,8 +72,10 @@ class SpikeSlab:
             check_variance("scale", self.scale)
         if self.ratio is not None and not (isinstance(self.ratio, Real) and 0 < float(self.ratio) < 1):
             raise ValueError(f"ratio must be a number above 0 and below 1, not {self.ratio!r}")
+        if not isinstance(self.persistence, Drift | Beta | Real):
+            raise ValueError(f"persistence must be a Drift, a Beta or a number, not {self.persistence!r}")
         if not isinstance(self.persistence, Drift):
-            check_probability("persistence, unless a Drift,", self.persistence)
+            check_probability("persistence", self.persistence)
         for name in Rates._fields[self.relevant is None :]:
             check_probability(name, getattr(self, name))
         if self.persistence == 1:
@@ -114,7 +116,7 @@ class SpikeSlab:
             location = np.array([1.0, np.log(drift.typical), drift.pooling, np.log(drift.memory)])
         else:
             law, location = ProbabilityPrior.of(drift), np.zeros(4)
-        scale, slab, spike = map(VariancePrior.of, self._mixing_law())
+        scale, slab, spike = map(VariancePrior.of, self.mixing_law())
         scales = ScalePrior(scale, slab, spike, law, np.log(self.ratio or 1e-5 / len(exempt)), *location)
         as_published = specs[:3] == (1, 1, 0) and self.mixing != "laplace-t" and not constant.any()
         if sampler == "gibbs" and not as_published:
@@ -125,7 +127,7 @@ class SpikeSlab:
             scales, PatternPrior(rates, exempt, constant, drifting), bool(self.shared), sampler
         )
 
-    def _mixing_law(self) -> tuple[VarianceSpec, VarianceSpec, VarianceSpec]:
+    def mixing_law(self) -> tuple[VarianceSpec, VarianceSpec, VarianceSpec]:
         """The priors of Q, u and w. By default the slab has an inverse-gamma tail under every law."""
         student, exponential = InverseGamma(self.nu, 1.0), Gamma(1.0, 0.5)
         laws: dict[str, tuple[VarianceSpec, VarianceSpec, VarianceSpec]] = {

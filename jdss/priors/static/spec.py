@@ -65,7 +65,7 @@ class Shrinkage(NormalMixture):
         require_positive("shape", self.shape)
 
     def components(self) -> list[Component]:
-        mix = SpikeSlab(_SLABS[self.law], nu=self.freedom / 2, shape=self.shape)._mixing_law()[1]
+        mix = SpikeSlab(_SLABS[self.law], nu=self.freedom / 2, shape=self.shape).mixing_law()[1]
         return [Component(1.0, self.freedom / 2 if self.law == "student-t" else 1.0, self.scale, mix)]
 
     def build(self, exempt: np.ndarray, wide: np.ndarray) -> ShrinkagePrior:
@@ -104,7 +104,7 @@ class StaticSpikeSlab(NormalMixture):
             raise ValueError("share must be above 0 and below 1; for no selection use a Shrinkage prior")
 
     def components(self) -> list[Component]:
-        scale, slab, spike = self._dynamic()._mixing_law()
+        scale, slab, spike = self._dynamic().mixing_law()
         on = self.share.a / (self.share.a + self.share.b) if isinstance(self.share, Beta) else self.share
         spike = spike if VariancePrior.of(spike).free else slab
         return [Component(1 - on, self.ratio, scale, spike), Component(on, 1.0, scale, slab)]
