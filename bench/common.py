@@ -103,6 +103,5 @@ def print_machine():
 
     from jdss.engine.chains import usable_cores
 
-    print(
-        f"{platform.machine()}, {usable_cores()} core(s), Python {platform.python_version()}, JAX {jax.__version__}"
-    )
+    versions = f"Python {platform.python_version()}, JAX {jax.__version__}"
+    print(f"{platform.machine()}, {usable_cores()} core(s), {versions}")

@@ -8,7 +8,7 @@ from jax.extend.core import jaxprs_in_params
 
 import jdss
 
-# A rejection loop ends when its slowest lane accepts. Each round accepts over half, so this covers 2^20 lanes.
+# A rejection loop ends when its slowest lane accepts. Over half accept each round, so this covers 2^20.
 REJECTION_ROUNDS = 20
 
 
@@ -33,6 +33,5 @@ if __name__ == "__main__":
         job, key = jdss.prepare(*switching(101, 240, predictors)[:2]), jax.random.key(0)
         state = jax.eval_shape(jdss.initial_state, key, job.model, job.data)
         jaxpr = jax.make_jaxpr(partial(jdss.gibbs_step, platform="gpu"))(key, state, *job).jaxpr
-        print(
-            f"T = 240, q = {predictors}: {loop_steps(jaxpr)} loop steps, {loop_steps(jaxpr, False)} if not unrolled"
-        )
+        steps, rolled = loop_steps(jaxpr), loop_steps(jaxpr, unrolled=False)
+        print(f"T = 240, q = {predictors}: {steps} loop steps, {rolled} if not unrolled")

@@ -62,7 +62,7 @@ for predictors in [31] if rehearse else [31, 100, 1000]:
         gap = (np.abs(mean - cpu_mean) / (np.hypot(error, cpu_error) + 0.005)).max()
         print(
             f"  {count} chains: {rate:.0f} a second, {rate / cpu_rate:.2f} times the CPU and "
-            f"{rate * cores / cpu_rate:.1f} times one core; inclusions differ by at most {gap:.1f} standard errors"
+            f"{rate * cores / cpu_rate:.1f} times one core; inclusions within {gap:.1f} standard errors"
         )
         if gap > 6:
             raise SystemExit("the GPU's posterior differs from the CPU's")

@@ -18,7 +18,12 @@ INNOVATION = 1 - PERSISTENCE**2
 
 def ours(y, X):
     model = jax.device_put(stationary(X, *np.outer([PERSISTENCE, INNOVATION], np.ones(X.shape[1]))))
-    draw = jax.jit(fusing(True)(draw_paths), compiler_options=CPU_COMPILER_OPTIONS)
+
+    def fused_draw(*given):
+        with fusing(True):
+            return draw_paths(*given)
+
+    draw = jax.jit(fused_draw, compiler_options=CPU_COMPILER_OPTIONS)
     key, y = jax.random.key(0), jax.device_put(y)
     return lambda: draw(key, model, y).block_until_ready()
 

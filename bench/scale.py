@@ -35,9 +35,7 @@ print_machine()
 y, X, beta = switching(101, 240, 1000)
 result, seconds = timed(lambda: jdss.fit(y, X, intercept=False, progress=False))
 peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
-print(
-    f"default fit at q = 1,000: {seconds:.0f} CPU s with compiling, {peak:.2f} GB, converged {result.converged}"
-)
+print(f"default fit, q = 1,000: {seconds:.0f} CPU s in all, {peak:.2f} GB, converged {result.converged}")
 del result
 
 costs = [effective_draw(predictors) for predictors in (100, 1000, 10_000)]

@@ -47,6 +47,7 @@ def fused(function: Callable[..., Carry], *args: Any) -> Carry:
 
     XLA's CPU runtime otherwise dispatches each small operation of each loop step by itself, which
     costs ten times the arithmetic. The function must not sort, scatter or call LAPACK.
+    JAX 0.10 aborts if XLA finds an argument unused, as it may once an axis has length one.
     """
     if not fusing.value:
         return function(*args)
