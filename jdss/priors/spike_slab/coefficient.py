@@ -65,8 +65,9 @@ def move_scales(
     setting: Setting,
     y: Array,
     step: Array,
-    steps: int,
+    most: int,
 ) -> tuple[Scales, Array]:
+    """`most` steps, or one if the coefficient is off throughout."""
     counts = Counts.of(row.in_slab)
     drifting, static = (setting.by_kind(counts, jnp.array(flag)) for flag in (False, True))
 
@@ -78,7 +79,7 @@ def move_scales(
     def propose(uniforms: Array, scales: Scales) -> tuple[Scales, ArrayLike]:
         return prior.propose(uniforms, scales, step), 0.0
 
-    return walk(key, row.scales, log_density, propose, 4, steps)
+    return walk(key, row.scales, log_density, propose, 4, most, jnp.where(counts.never, 1, most))
 
 
 def both_loadings(prior: ScalePrior, scales: Scales, x: Array) -> Array:

@@ -18,7 +18,7 @@ from jdss.priors.spike_slab.scales import ScalePrior
 from jdss.priors.spike_slab.tuning import Tuning
 from jdss.statespace.diagonal import Method
 
-SCALE_STEPS = 5  # in a visit to one coefficient
+SCALE_STEPS = 6  # in a visit to one coefficient
 
 
 class Plan(NamedTuple):

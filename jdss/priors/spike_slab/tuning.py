@@ -7,9 +7,9 @@ import numpy as np
 from jdss.base.data import Data
 
 TARGET_ACCEPTANCE = 0.3
-FEWEST_BLOCK_STEPS, MOST_BLOCK_STEPS = 4, 64
+FEWEST_BLOCK_STEPS, MOST_BLOCK_STEPS = 3, 48
 # Expected visits a sweep to predictors that are off: at random, by screening, and at most for having been on.
-BLIND, SCREENED, FAMILIAR = 0.75, 0.75, 6.0
+BLIND, SCREENED, FAMILIAR = 0.5, 0.5, 6.0
 
 
 class Tuning(NamedTuple):
@@ -21,7 +21,7 @@ class Tuning(NamedTuple):
 def first_tuning(data: Data) -> Tuning:
     """Early sweeps are few and must find the predictors, so they look further afield."""
     attention = _attention(data, np.asarray(data.y * data.observed), np.zeros(len(data.X)))
-    return Tuning(np.float64(1.0), np.int64(2 * FEWEST_BLOCK_STEPS), np.minimum(4 * attention, 1.0))
+    return Tuning(np.float64(1.0), np.int64(8), np.minimum(6 * attention, 1.0))
 
 
 def retune(tuning: Tuning, data: Data, residual: np.ndarray, busy: np.ndarray, tally: np.ndarray) -> Tuning:
@@ -29,7 +29,7 @@ def retune(tuning: Tuning, data: Data, residual: np.ndarray, busy: np.ndarray, t
     miss = tally[0] / tally[1] - TARGET_ACCEPTANCE if tally[1] > 0 else 0.0
     # Block moves are dear. They pay where the posterior is in doubt about which predictors are on.
     doubt = (busy * (1 - busy)).sum()
-    steps = np.int64(min(FEWEST_BLOCK_STEPS + 3 * doubt**2, MOST_BLOCK_STEPS))
+    steps = np.int64(min(FEWEST_BLOCK_STEPS + 5 * max(doubt - 1.3, 0) ** 2, MOST_BLOCK_STEPS))
     return Tuning(
         np.clip(tuning.step * np.exp(1.5 * miss), 0.02, 2.0), steps, _attention(data, residual, busy)
     )
@@ -39,7 +39,7 @@ def _attention(data: Data, residual: np.ndarray, busy: np.ndarray) -> np.ndarray
     predictors = len(busy)
     by_rank, order = np.empty(predictors), np.argsort(-_screen(np.asarray(data.X * data.observed), residual))
     by_rank[order] = 1 / (2 + np.arange(predictors))
-    familiar = np.minimum(2.5 * busy, 1.0)
+    familiar = np.minimum(busy * (1.5 + 4 * busy), 1.0)
     familiar *= min(1.0, FAMILIAR / (1e-9 + (familiar * (1 - busy)).sum()))
     # With thousands of predictors a sweep's bookkeeping costs more than a few further visits.
     reach = 1 + predictors / 500
