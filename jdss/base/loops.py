@@ -47,12 +47,27 @@ def fused(function: Callable[..., Carry], *args: Any) -> Carry:
 
     XLA's CPU runtime otherwise dispatches each small operation of each loop step by itself, which
     costs ten times the arithmetic. The function must not sort, scatter or call LAPACK.
-    JAX 0.10 aborts if XLA finds an argument unused, as it may once an axis has length one.
     """
     if not fusing.value:
         return function(*args)
     with fusing(False):
-        return set_xla_metadata(jax.jit(function)(*args), xla_cpu_small_call="true", inlineable="false")
+        traced, shape = jax.make_jaxpr(lambda: function(*args), return_shape=True)()
+
+    def routine(inputs: list[Array]) -> tuple[list[Array], Array]:
+        # JAX 0.10 aborts the process if XLA's optimiser leaves an input of such a routine unread.
+        reads = sum(map(_first_number, inputs), jnp.float32(0))
+        return jax.core.eval_jaxpr(traced.jaxpr, inputs), reads
+
+    outputs, _ = set_xla_metadata(
+        jax.jit(routine)(traced.consts), xla_cpu_small_call="true", inlineable="false"
+    )
+    return jax.tree.unflatten(jax.tree.structure(shape), outputs)
+
+
+def _first_number(array: Array) -> Array:
+    if jnp.issubdtype(array.dtype, jax.dtypes.prng_key):
+        array = jax.random.key_data(array)
+    return array.ravel()[:1].astype(jnp.float32).sum()
 
 
 def select(condition: Array, yes: Carry, no: Carry) -> Carry:

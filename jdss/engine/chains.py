@@ -81,8 +81,7 @@ def _strongly_typed(state: State) -> State:
 
 @partial(jax.jit, static_argnames="room", compiler_options=CPU_COMPILER_OPTIONS)
 def _single_chunk(seed: Array, state: State, job: Job, *counters: Array, room: int) -> tuple:
-    # JAX 0.10 aborts on compiling a fused call for a single predictor.
-    with fusing(len(job.data.X) > 1):
+    with fusing(True):
         return _chunk(seed, state, job, counters, room)
 
 

@@ -78,7 +78,7 @@ def _solve_on(active: Array, gram: Array, right: Array) -> Array:
 def _round(point: _Point, gram: Array, limit: Array, tolerance: Array) -> Array:
     def descend(carry: tuple[_Point, Array, Array]) -> tuple[_Point, Array, Array]:
         point, _, looks = carry
-        with fusing(len(gram) > 1):  # JAX 0.10 aborts on compiling a fused call for a single predictor
+        with fusing(True):
             point = point.moved(*fused(_sweeps, point.beta, point.slope, gram, limit))
         return point, point.judge(limit, tolerance)[0], looks + 1
 

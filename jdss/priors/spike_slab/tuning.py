@@ -29,7 +29,7 @@ def retune(tuning: Tuning, data: Data, residual: np.ndarray, busy: np.ndarray, t
     miss = tally[0] / tally[1] - TARGET_ACCEPTANCE if tally[1] > 0 else 0.0
     # Block moves are dear. They pay where the posterior is in doubt about which predictors are on.
     doubt = (busy * (1 - busy)).sum()
-    steps = np.int64(min(FEWEST_BLOCK_STEPS + 5 * max(doubt - 1.3, 0) ** 2, MOST_BLOCK_STEPS))
+    steps = np.int64(min(FEWEST_BLOCK_STEPS + 25 * max(doubt - 1.5, 0), MOST_BLOCK_STEPS))
     return Tuning(
         np.clip(tuning.step * np.exp(1.5 * miss), 0.02, 2.0), steps, _attention(data, residual, busy)
     )
