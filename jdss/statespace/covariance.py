@@ -3,7 +3,7 @@
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-LEAF = 8
+LEAF = 4
 
 
 def signal_covariance(
@@ -22,14 +22,14 @@ def signal_covariance(
 
     powers = jnp.stack([persistence**n for n in range(size)])
     lag = jnp.abs(jnp.arange(size)[:, None] - jnp.arange(size)[None])
-    blocks = (late.reshape(-1, size, 1, states) * early.reshape(-1, 1, size, states) * powers[lag][None]).sum(
-        -1
-    )
+    # Built transposed, which is LAPACK's layout and spares a copy.
+    pairs = early.reshape(-1, size, 1, states) * late.reshape(-1, 1, size, states)
+    blocks = (pairs * powers[lag][None]).sum(-1)
     for _ in range(levels):
         next_powers = powers * persistence[None]
         after = late.reshape(-1, 2, size, states)[:, 1] * next_powers[None]
         before = early.reshape(-1, 2, size, states)[:, 0] * powers[None, ::-1]
-        between = jnp.einsum("btj,bsj->bts", after, before)
-        blocks = jnp.block([[blocks[0::2], jnp.zeros_like(between)], [between, blocks[1::2]]])
+        between = jnp.einsum("bsj,btj->bst", before, after)
+        blocks = jnp.block([[blocks[0::2], between], [jnp.zeros_like(between), blocks[1::2]]])
         powers, size = jnp.concatenate([powers, powers * next_powers[-1:]]), 2 * size
-    return blocks[0, :periods, :periods]
+    return blocks[0, :periods, :periods].T
