@@ -57,7 +57,7 @@ def test_everything_works_after_a_tiny_memory_budget(tmp_path):
     fit, full = jdss.fit(y, X, memory=1e-9, **MEDIUM), jdss.fit(y, X, **MEDIUM)
     assert fit.posterior.sizes["draw"] <= 64
     np.testing.assert_allclose(fit.coef, full.coef, atol=1e-9)
-    assert set(fit.summary().index[:4]) == {"intercept", *TRUE}
+    assert set(fit.summary().query("ever_included > 0.95").index) == {"intercept", *TRUE}
     fit.plot().savefig(tmp_path / "paths.png")
     fit.save(tmp_path / "fit.nc")
     assert jdss.load(tmp_path / "fit.nc").coef.equals(fit.coef)
