@@ -56,7 +56,7 @@ def with_text_names(frame: pd.DataFrame) -> pd.DataFrame:
 def as_array(values: Any, what: str) -> np.ndarray:
     """A one- or two-dimensional NumPy array of anything array-like; masked entries become NaN."""
     if isinstance(values, np.ma.MaskedArray):
-        values = values.astype(float).filled(np.nan)
+        values = np.ma.filled(values.astype(float), np.nan)
     try:
         array = np.asarray(values)
     except ValueError as error:

@@ -69,5 +69,5 @@ def as_algorithm(model: Model, data: Data, tuning: Any) -> SamplingAlgorithm:
 
 
 def _require_float64() -> None:
-    if not jax.config.jax_enable_x64:
+    if not jax.enable_x64.value:
         raise ValueError("the sampler needs float64: call it inside `with jax.enable_x64(True):`")
