@@ -1,6 +1,5 @@
 """Moves on one coefficient given the other paths, with its own path b integrated out."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import jax
@@ -8,7 +7,6 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, ArrayLike, PRNGKeyArray
 
-from jdss.base.loops import put, repeat, take
 from jdss.base.metropolis import accept, walk
 from jdss.priors.spike_slab.patterns import PatternLaw, any_kind
 from jdss.priors.spike_slab.scales import ScalePrior, Scales
@@ -37,25 +35,6 @@ class Setting(NamedTuple):
 
     def log_prior(self, prior: ScalePrior, scales: Scales, counts: Counts) -> Array:
         return any_kind(self.by_kind(counts, scales.static) + prior.log_density(scales))
-
-
-Visit = Callable[[PRNGKeyArray, Coefficient, Setting, Array], tuple[Coefficient, Array]]
-
-
-def visit_each(
-    key: PRNGKeyArray, visit: Visit, count: Array, rows: Coefficient, settings: Setting, residual: Array
-) -> tuple[Coefficient, Array, Array]:
-    """Update the first `count` rows in turn. Returns them, the residual and what each visit reported."""
-
-    def body(i: Array, carry: tuple[Coefficient, Array, Array]) -> tuple[Coefficient, Array, Array]:
-        rows, residual, reports = carry
-        row, setting = take(rows, i), take(settings, i)
-        y = residual + setting.x * row.beta
-        row, report = visit(jax.random.fold_in(key, i), row, setting, y)
-        return put(rows, i, row), y - setting.x * row.beta, put(reports, i, report)
-
-    width = len(rows.beta)
-    return repeat(count, width, body, (rows, residual, jnp.zeros(width)))
 
 
 def move_scales(

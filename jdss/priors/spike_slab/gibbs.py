@@ -17,6 +17,7 @@ from jdss.priors.spike_slab.block import draw_coefficients
 from jdss.priors.spike_slab.coefficient import Coefficient, Setting
 from jdss.priors.spike_slab.patterns import NEVER, SWITCHING, PatternLaw, draw_kind
 from jdss.priors.spike_slab.scales import ScalePrior, Scales
+from jdss.priors.visits import visit_each
 from jdss.statespace.diagonal import Method
 from jdss.statespace.scalar import log_path_density
 from jdss.statespace.switching import Counts, single_site_sweep
@@ -37,8 +38,8 @@ def published_sweep(
     """`extended` adds what the published steps lack: moves to and from point masses, and on two scales."""
     keys, root, count = jax.random.split(key, 6), jnp.sqrt(noise.precision), len(data.X)
     settings = Setting(data.X * root[None], law, jnp.zeros(count))
-    visit_each = partial(coefficient.visit_each, keys[0], partial(_visit, prior, extended), jnp.array(count))
-    scales, k, _ = fused(visit_each, rows, settings, root * data.residual(rows.beta))[0]
+    visit_all = partial(visit_each, keys[0], partial(_visit, prior, extended), jnp.array(count))
+    scales, k, _ = fused(visit_all, rows, settings, root * data.residual(rows.beta))[0]
     beta = draw_coefficients(keys[1], prior, scales, k, settings.x, data.y * root, method)
 
     def given_coefficients(scales: Scales) -> Scales:

@@ -16,6 +16,7 @@ from jdss.priors.spike_slab.coefficient import Coefficient, Setting
 from jdss.priors.spike_slab.patterns import PatternLaw
 from jdss.priors.spike_slab.scales import ScalePrior
 from jdss.priors.spike_slab.tuning import Tuning
+from jdss.priors.visits import choose, visit_each
 from jdss.statespace.diagonal import Method
 
 SCALE_STEPS = 6  # in a visit to one coefficient
@@ -41,14 +42,14 @@ def default_sweep(
     """The new coefficients, the shift of the log noise variance, and the scale moves' acceptance rate."""
     keys = jax.random.split(key, 5)
     widths = sorted({min(width, len(data.X)) for width in plan.widths})[-1 if for_gpu.value else 0 :]
-    chosen, count = _choose(keys[0], rows.in_slab.any(1), tuning.attention, widths[-1])
+    chosen, count = choose(keys[0], jnp.where(rows.in_slab.any(1), 1.0, tuning.attention), widths[-1])
     present, root = jnp.arange(widths[-1]) < count, jnp.sqrt(noise.precision)
     x, law, attention, block = jax.tree.map(lambda a: a[chosen], (data.X, law, tuning.attention, rows))
     settings = Setting(jnp.where(present[:, None], x * root[None], 0.0), law, jnp.log(attention))
 
     visit = partial(_visit, prior, tuning.step)
     block, residual, acceptance = fused(
-        partial(coefficient.visit_each, keys[1], visit),
+        partial(visit_each, keys[1], visit),
         count,
         block,
         settings,
@@ -73,17 +74,6 @@ def default_sweep(
         lambda a, b: a.at[chosen].set(b, unique_indices=True), rows, block._replace(scales=scales)
     )
     return rows, shift, jnp.stack([(acceptance * busy).sum(), busy.sum()])
-
-
-def _choose(key: PRNGKeyArray, busy: Array, attention: Array, width: int) -> tuple[Array, Array]:
-    """`width` distinct predictors, and how many of the first make up the block.
-
-    Each predictor is called by its own coin: surely if it is on somewhere, else with its `attention`.
-    The called ones come in uniformly random order, and those that do not fit wait for another sweep.
-    """
-    ticket = jax.random.uniform(key, busy.shape) / jnp.where(busy, 1.0, attention)
-    order = lax.top_k(-jnp.where(ticket < 1, ticket, 2.0).astype(jnp.float32), width)[1]
-    return order, jnp.minimum((ticket < 1).sum(), width)
 
 
 def _visit(

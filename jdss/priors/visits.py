@@ -1,0 +1,41 @@
+"""Choosing coefficients, and updating them one after another given the other paths."""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+from jaxtyping import Array, PRNGKeyArray
+
+from jdss.base.loops import put, repeat, take
+
+# From a key, a row with `beta`, its setting with `x`, and y less the other coefficients: a row and a report.
+Visit = Callable[[PRNGKeyArray, Any, Any, Array], tuple[Any, Array]]
+
+
+def choose(key: PRNGKeyArray, chances: Array, width: int) -> tuple[Array, Array]:
+    """`width` distinct predictors, and how many of the first have been called.
+
+    Each predictor is called by its own coin. The called ones come in uniformly random order, and those that
+    do not fit wait for another sweep.
+    """
+    ticket = jax.random.uniform(key, chances.shape) / chances
+    order = lax.top_k(-jnp.where(ticket < 1, ticket, 2.0).astype(jnp.float32), width)[1]
+    return order, jnp.minimum((ticket < 1).sum(), width)
+
+
+def visit_each(
+    key: PRNGKeyArray, visit: Visit, count: Array, rows: Any, settings: Any, residual: Array
+) -> tuple[Any, Array, Array]:
+    """Update the first `count` rows in turn. Returns them, the residual and what each visit reported."""
+
+    def body(i: Array, carry: tuple[Any, Array, Array]) -> tuple[Any, Array, Array]:
+        rows, residual, reports = carry
+        row, setting = take(rows, i), take(settings, i)
+        y = residual + setting.x * row.beta
+        row, report = visit(jax.random.fold_in(key, i), row, setting, y)
+        return put(rows, i, row), y - setting.x * row.beta, put(reports, i, report)
+
+    width = len(rows.beta)
+    return repeat(count, width, body, (rows, residual, jnp.zeros(width)))
