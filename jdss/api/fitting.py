@@ -13,7 +13,7 @@ from jdss.engine.chains import Chains, Job, usable_cores
 from jdss.engine.devices import choose_devices
 from jdss.engine.run import Schedule, require_count, run
 from jdss.models.regression import Specification
-from jdss.results.fit import Fit
+from jdss.results.fit import MEANS, Fit
 
 
 def fit(
@@ -46,16 +46,19 @@ def fit(
     seed: int = 0,
     progress: bool = True,
 ) -> Fit:
-    """Fit a regression whose coefficients drift and switch on and off.
+    """Fit a regression whose coefficients drift, and switch on and off or shrink towards zero.
 
     Args:
         y: The response's values (NaN is a gap), the name of its column in `X`, or a formula.
         X: The predictors, time by predictor, or the whole table when `y` is text.
-        prior: A `SpikeSlab`, or the name of its mixing law.
+        prior: A `SpikeSlab` or its mixing law ("nmig", "ssvs", "laplace", "normal-gamma", "laplace-t"); a
+            `DoubleGamma`, "double-gamma" or "bayesian-lasso"; a `LatentThreshold` or "latent-threshold"; an
+            `NGAR` or "ngar"; a `SpikeSlabProcess` or "spike-slab-process"; a `DynamicHorseshoe`,
+            "dynamic-horseshoe" or "dynamic-horseshoe-levels". See docs/priors.md.
         volatility: "constant", "stochastic", a `ConstantVolatility` or a `StochasticVolatility`.
         errors: "normal", "student-t" or a `StudentT`.
         intercept: Whether to add an intercept, which drifts and is never switched off.
-        exempt: Predictors that are always on.
+        exempt: Predictors that are exempt from selection: always on, and of relevance 1.
         constant: Predictors whose coefficient is the same in every period.
         standardize: False applies the priors in the data's own units.
         columns: The predictors to use; by default all.
@@ -70,9 +73,9 @@ def fit(
         warmup: The sweeps of each chain that tune the sampler and are then discarded.
         draws: The sweeps of each chain after warm-up. By default, as many as convergence takes.
         max_draws: The cap on that.
-        precision: Such a run also goes on until each average inclusion has this Monte Carlo error.
+        precision: Such a run also goes on until each average relevance has this Monte Carlo error.
         memory: Gigabytes for stored draws, which are thinned to fit. Means use every sweep.
-        sampler: "default", or "gibbs" for the published sweep. Both target the same posterior.
+        sampler: "default", or for a `SpikeSlab` "gibbs", the published sweep, which has the same posterior.
         device: "cpu", "gpu", or "auto" for a GPU only where there are many chains.
         seed: The same seed gives the same result.
         progress: Whether to show a progress bar in a terminal or notebook.
@@ -110,7 +113,7 @@ def fit(
     with progress_bar(progress) as report:
         result = run(Chains(job, chains, seed, devices), schedule, scaling.restore, report)
 
-    means = {name: result.means[name] for name in ("beta", "in_slab", "ever_included")}
+    means = {name: result.means[name] for name in MEANS if name in result.means}
     scaling.restore_coefficients(means["beta"])
     settings = {"seed": int(seed), "warmup": int(warmup), "sweeps": int(result.sweeps)}
     fitted = Fit(design, specification, result.draws, means, settings)

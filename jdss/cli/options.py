@@ -53,10 +53,16 @@ COLUMNS = _group(
 )
 MODEL = _group(
     "Model",
-    prior=(str, "NAME", "nmig (default), ssvs, laplace, normal-gamma or laplace-t."),
+    prior=(
+        str,
+        "NAME",
+        "A spike-and-slab law: nmig (default), ssvs, laplace, normal-gamma or laplace-t. Or bayesian-lasso, "
+        "double-gamma, latent-threshold, ngar, spike-slab-process, dynamic-horseshoe or "
+        "dynamic-horseshoe-levels.",
+    ),
     volatility=(str, "NAME", "constant (default) or stochastic."),
     errors=(str, "NAME", "normal (default) or student-t."),
-    exempt=(list[str], "NAMES", "Predictors that are always on."),
+    exempt=(list[str], "NAMES", "Predictors that are exempt from selection."),
     constant=(list[str], "NAMES", "Predictors whose coefficient never changes."),
     standardize=(bool, "", "Apply the priors to standardised data. On by default."),
 )
@@ -66,14 +72,15 @@ RUN = _group(
     warmup=(int, "N", "Sweeps of each chain that tune the sampler and are discarded."),
     draws=(int, "N", "Sweeps of each chain after warm-up. Default: until converged."),
     max_draws=(int, "N", "The cap on a run until converged."),
-    precision=(float, "ERROR", "The Monte Carlo error wanted of each average inclusion."),
+    precision=(float, "ERROR", "The Monte Carlo error wanted of each average relevance."),
     memory=(float, "GB", "The budget for stored draws."),
-    sampler=(str, "NAME", "default, or gibbs for the published sweep."),
+    sampler=(str, "NAME", "default, or gibbs for the published sweep of a spike-and-slab law."),
     device=(str, "NAME", "auto (default), cpu or gpu."),
     seed=(int, "N", "The same seed gives the same result."),
     progress=(bool, "", "Show a progress bar in a terminal. On by default."),
 )
 Level = Annotated[float, typer.Option(metavar="P", help="The probability that intervals and bands cover.")]
+Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder for the results.")]
 _FILE = Annotated[
     Path, typer.Argument(metavar="FILE", help="A CSV, Excel or Parquet table, or a .toml configuration.")
 ]

@@ -53,6 +53,7 @@ def split_names(values: list[str], known: Collection[str] = ()) -> list[str]:
 def model_part(option: str, settings: dict[str, Any]) -> Any:
     """The prior, volatility or errors that a TOML table describes: a `name`, and fields to change."""
     from jdss.models.regression import Specification
+    from jdss.priors.spike_slab.spec import MIXING_LAWS, SpikeSlab
     from jdss.results.storage_specs import arguments_of
 
     changes = dict(settings)
@@ -61,6 +62,11 @@ def model_part(option: str, settings: dict[str, Any]) -> Any:
     if not isinstance(published, bool):
         raise ValueError(f"[prior]: published must be true or false, not {published!r}")
     part = getattr(Specification.of(**names), option)
+    if published and not isinstance(part, SpikeSlab):
+        raise ValueError(
+            f"[prior]: {names[option]} has no published preset: leave out published = true, which is for "
+            f"{', '.join(MIXING_LAWS)}"
+        )
     if part is None:
         if changes:
             raise ValueError(f'[{option}]: normal errors have no settings: add name = "student-t"')

@@ -1,6 +1,5 @@
 """`jdss static`, `jdss mode` and `jdss prior`."""
 
-import textwrap
 import tomllib
 from functools import partial
 from pathlib import Path
@@ -8,14 +7,14 @@ from typing import Annotated, Any
 
 import typer
 
-from jdss.cli.console import complain, print_notes
-from jdss.cli.fit import preview
-from jdss.cli.options import MODEL, RUN, Level, table_command
+import jdss
+from jdss.cli.console import print_notes
+from jdss.cli.fit import conclude, fit_and_write
+from jdss.cli.options import MODEL, RUN, Level, Out, table_command
 from jdss.cli.request import Request
 
 _SHRINKAGE = "ridge, student-t, bayesian-lasso or normal-gamma-shrinkage"
 _ANY = f"nmig, ssvs, laplace, normal-gamma, laplace-t, conjugate, {_SHRINKAGE}."
-Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder for the results.")]
 Hyper = Annotated[
     list[str] | None,
     typer.Option(metavar="KEY=VALUE", help="A hyperparameter, such as tau=2 or 'scale={Gamma=[1,2]}'."),
@@ -34,25 +33,15 @@ def static(
     level: Level = 0.9,
 ) -> None:
     """Fit constant coefficients to a table, and write coefficients.csv, fit.nc and report.html."""
-    y, table, options = request.load()
-    preview(y, table, options)
 
-    from jdss.api.static import fit_static
-    from jdss.data.export import atomic_folder, write_csv
-    from jdss.results.decisions import tails
+    def fitter(y: str, table: Any, options: dict[str, Any]) -> Any:
+        return jdss.fit_static(y, table, prior=_prior(prior, hyper), noise_variance=noise_variance, **options)
+
+    result = fit_and_write(request, out, level, fitter)
+
     from jdss.results.static_report import computation, findings
 
-    tails(level)
-    with atomic_folder(out) as folder:
-        result = fit_static(y, table, prior=_prior(prior, hyper), noise_variance=noise_variance, **options)
-        write_csv(result.to_frame(level), folder / "coefficients.csv")
-        result.save(folder / "fit.nc")
-        result.report(folder / "report.html", level)
-    for finding in findings(result, level):
-        typer.echo(textwrap.fill(finding, 100, initial_indent="- ", subsequent_indent="  "))
-    if "draws" in options and not result.converged:  # a run that stops at its cap has warned already
-        complain("warning", result.advice())
-    typer.echo(f"{computation(result)}\nWrote coefficients.csv, fit.nc and report.html to {out}")
+    conclude(request, out, result, findings(result, level), computation(result))
 
 
 @partial(table_command, without=(RUN | MODEL).keys() - {"standardize"})

@@ -19,6 +19,7 @@ from jdss.models.regions import shortest_region
 
 ENOUGH_DRAWS = 25  # effective ones, for a probability that is known to a fifth of itself
 _WINDOW = 0.2  # in posterior standard deviations, each side of a point null
+_LOST = 1e-3  # the share of the prior's draws that may overflow to NaN
 
 
 class Decision(NamedTuple):
@@ -151,7 +152,13 @@ class SampledMarginal(Marginal):
 
     @cached_property
     def _prior(self) -> np.ndarray:
-        return self.simulate_prior()
+        draws = self.simulate_prior()
+        if np.isnan(draws).mean() > _LOST:
+            raise ValueError(
+                "the prior is so vague that its draws overflow, so it gives no Bayes factor: "
+                "use the posterior odds, or fit again with tighter hyperpriors"
+            )
+        return draws
 
 
 def tails(level: Any) -> tuple[float, float]:

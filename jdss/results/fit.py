@@ -22,6 +22,9 @@ if TYPE_CHECKING:
 
     from jdss.results.forecast import Forecast
 
+# The run's means that a fit keeps. A prior gives `beta` and one of the two pairs.
+MEANS = ("beta", "in_slab", "ever_included", "sizeable", "ever_sizeable")
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Fit(BaseFit):
@@ -31,7 +34,8 @@ class Fit(BaseFit):
         design: The data that were fitted.
         specification: The prior, the noise model and the sampler.
         draws: The stored draws, shaped (chain, draw, ...) with predictor before time.
-        means: `beta`, `in_slab` and `ever_included`, averaged over every sweep after warm-up.
+        means: Averages over every sweep after warm-up: `beta`, with `in_slab` and `ever_included` if the
+            prior has indicators, or else `sizeable` and `ever_sizeable`.
         settings: `seed`, `warmup` and `sweeps`, the last two counted for one chain.
     """
 
@@ -43,14 +47,37 @@ class Fit(BaseFit):
         return self._frame(self.means["beta"])
 
     @property
+    def selects(self) -> bool:
+        """Whether the prior has indicators, which switch coefficients on and off."""
+        return "in_slab" in self.means
+
+    @property
+    def relevance(self) -> pd.DataFrame:
+        """The probability that each coefficient matters, time by predictor, under any prior.
+
+        Where the prior has indicators this is `inclusion`. Otherwise it is the probability that the
+        coefficient is sizeable: that a typical value of its standardised predictor moves the response by
+        more than a fifth of the noise's standard deviation. It is 1 for the intercept and exempt predictors.
+        """
+        return self._frame(self.means["in_slab" if self.selects else "sizeable"])
+
+    @property
+    def ever_relevant(self) -> pd.Series:
+        """The probability that each coefficient matters, as in `relevance`, in at least one period."""
+        ever = self.means["ever_included" if self.selects else "ever_sizeable"]
+        return pd.Series(ever, self.predictors, name="ever_relevant", copy=True)
+
+    @property
     def inclusion(self) -> pd.DataFrame:
-        """The probability that each coefficient is on, time by predictor."""
-        return self._frame(self.means["in_slab"])
+        """The probability that each coefficient is on, time by predictor. It needs indicators."""
+        self._require_indicators()
+        return self.relevance
 
     @property
     def ever_included(self) -> pd.Series:
-        """The probability that each coefficient is on in at least one period."""
-        return pd.Series(self.means["ever_included"], self.predictors, name="ever_included", copy=True)
+        """The probability that each coefficient is on in at least one period. It needs indicators."""
+        self._require_indicators()
+        return self.ever_relevant.rename("ever_included")
 
     @property
     def sd(self) -> pd.DataFrame:
@@ -79,11 +106,13 @@ class Fit(BaseFit):
         return np.vstack([cells.std(1, dtype=float), (below + (above - below) * (ranks % 1)).T])
 
     def to_frame(self, level: float = 0.9) -> pd.DataFrame:
-        """A row for each period and predictor: time, predictor, mean, sd, lower, upper, inclusion."""
+        """A row for each period and predictor: time, predictor, mean, sd, lower, upper, inclusion.
+
+        `inclusion` is NaN if the prior has no indicators.
+        """
         sd, lower, upper = self._spreads(level)
-        columns = dict(
-            mean=self.means["beta"], sd=sd, lower=lower, upper=upper, inclusion=self.means["in_slab"]
-        )
+        inclusion = self.means["in_slab"] if self.selects else np.full(sd.shape, np.nan)
+        columns = dict(mean=self.means["beta"], sd=sd, lower=lower, upper=upper, inclusion=inclusion)
         periods, predictors = np.indices(sd.T.shape).reshape(2, -1)
         labels = {"time": self.design.y.index[periods], "predictor": self.predictors[predictors]}
         return pd.DataFrame(labels | {name: values.T.ravel() for name, values in columns.items()})
@@ -108,17 +137,19 @@ class Fit(BaseFit):
         return self._frame(self._diagnostics[1])
 
     def summary(self) -> pd.DataFrame:
-        """A row for each predictor, the most often included first.
+        """A row for each predictor, the most relevant first.
 
-        `rhat` and `ess` are those of the predictor's worst 1% of periods. They are NaN for a predictor that
-        is almost never on, whose draws are not judged.
+        It begins with `inclusion`, `ever_included` and `inclusion_now`, or if the prior has no indicators
+        with `relevance`, `ever_relevant` and `relevance_now`. `rhat` and `ess` are those of the predictor's
+        worst 1% of periods. They are NaN for one that is almost never relevant, whose draws are not judged.
         """
-        coef, inclusion = self.coef, self.inclusion
+        coef, relevance = self.coef, self.relevance
+        measure, ever = ("inclusion", "ever_included") if self.selects else ("relevance", "ever_relevant")
         table = pd.DataFrame(
             {
-                "inclusion": inclusion.mean(),
-                "ever_included": self.ever_included,
-                "inclusion_now": inclusion.iloc[-1],
+                measure: relevance.mean(),
+                ever: self.ever_relevant,
+                f"{measure}_now": relevance.iloc[-1],
                 "mean": coef.mean(),
                 "min": coef.min(),
                 "max": coef.max(),
@@ -128,7 +159,7 @@ class Fit(BaseFit):
                 "converged": self.verdict.passed[:-1],
             }
         )
-        return table.sort_values("inclusion", ascending=False, kind="stable")
+        return table.sort_values(measure, ascending=False, kind="stable")
 
     def marginal(self, predictor: str, time: Any = None) -> Marginal:
         """One coefficient's posterior at the period labelled `time`, by default the last."""
@@ -153,8 +184,8 @@ class Fit(BaseFit):
         """A matplotlib figure, which a notebook shows and `savefig` writes.
 
         Args:
-            kind: "paths" with their bands, an "inclusion" heat map, the chains' "traces", the noise's
-                "volatility", or the response and its "fitted" values.
+            kind: "paths" with their bands, a "relevance" heat map (also called "inclusion"), the chains'
+                "traces", the noise's "volatility", or the response and its "fitted" values.
             predictors: Those to show; by default the most relevant.
             level: The probability that bands cover.
         """
@@ -185,6 +216,14 @@ class Fit(BaseFit):
         from jdss.results.report import render_report
 
         return render_report(self, level)
+
+    def _require_indicators(self) -> None:
+        if not self.selects:
+            raise ValueError(
+                f"the prior {type(self.specification.prior).__name__} has no indicators, so there are no "
+                "inclusion probabilities: use fit.relevance or fit.ever_relevant, the probability that a "
+                "coefficient is sizeable"
+            )
 
     def _period(self, time: Any) -> int:
         index = self.design.y.index

@@ -19,10 +19,11 @@ from jdss.results.plots_style import (
     set_title,
     time_axis,
 )
+from jdss.results.wording import SHRUNK, SIZEABLE, SWITCHED, Wording
 
-KINDS = ("paths", "inclusion", "traces", "volatility", "fitted")
+KINDS = ("paths", "relevance", "inclusion", "traces", "volatility", "fitted")
 _FEW = 6  # up to this many predictors are all shown
-_NEGLIGIBLE = 0.1  # the peak inclusion below which a predictor gets no panel
+_NEGLIGIBLE = 0.1  # the peak relevance below which a predictor gets no panel
 _MOST_PANELS, _MOST_ROWS, _MOST_TRACES = 8, 30, 5
 
 
@@ -36,23 +37,27 @@ def plot(fit: Fit, kind: str, predictors: Names | None, level: float) -> Figure:
     require_known(names or (), fit.design.names)
     if kind == "paths":
         return _paths(fit, names or _leading(fit, _MOST_PANELS), level)
-    if kind == "inclusion":
-        return _inclusion(fit, names or ranked(fit)[:_MOST_ROWS])
+    if kind in ("relevance", "inclusion"):
+        return _relevance(fit, names or ranked(fit)[:_MOST_ROWS])
     if kind == "traces":
         return _traces(fit, names or _to_trace(fit))
     return _volatility(fit, level) if kind == "volatility" else _fitted(fit)
 
 
+def wording(fit: Fit) -> Wording:
+    return SWITCHED if fit.selects else SHRUNK
+
+
 def ranked(fit: Fit) -> list[str]:
-    """By average plus peak inclusion, so that one clear spell outranks a lasting doubt."""
-    inclusion = fit.means["in_slab"]
-    return fit.predictors[np.argsort(-inclusion.mean(1) - inclusion.max(1), kind="stable")].tolist()
+    """By average plus peak relevance, so that one clear spell outranks a lasting doubt."""
+    relevance = fit.relevance.to_numpy()
+    return fit.predictors[np.argsort(-relevance.mean(0) - relevance.max(0), kind="stable")].tolist()
 
 
 def _leading(fit: Fit, most: int) -> list[str]:
     count = len(fit.predictors)
     if count > _FEW:
-        count = max(2, int((fit.means["in_slab"].max(1) >= _NEGLIGIBLE).sum()))
+        count = max(2, int((fit.relevance.max() >= _NEGLIGIBLE).sum()))
     return ranked(fit)[: min(count, most)]
 
 
@@ -81,6 +86,7 @@ def _caption(figure: Figure, text: str) -> None:
 
 def _paths(fit: Fit, names: list[str], level: float) -> Figure:
     figure, panels = _panels(len(names), 1.7)
+    probable = fit.relevance.to_numpy().T > 0.5
     for axes, name in zip(panels, names, strict=True):
         j = fit.predictors.get_loc(name)
         x = time_axis(axes, fit.design.y.index, 7)
@@ -88,7 +94,7 @@ def _paths(fit: Fit, names: list[str], level: float) -> Figure:
         draw_band(axes, x, lower, upper)
         axes.axhline(0, color=GREY, lw=0.6)
         axes.plot(x, fit.means["beta"][j], color=COLOURS[0], lw=1.5)
-        spells = [(start - 0.5, stop - start) for start, stop in runs(fit.means["in_slab"][j] > 0.5)]
+        spells = [(start - 0.5, stop - start) for start, stop in runs(probable[j])]
         axes.broken_barh(spells, (0, 0.03), transform=axes.get_xaxis_transform(), color=COLOURS[4], lw=0)
         axes.margins(y=0.1)
         axes.set_xlim(x[0], x[-1])
@@ -96,15 +102,15 @@ def _paths(fit: Fit, names: list[str], level: float) -> Figure:
     _caption(
         figure,
         f"Posterior mean and {100 * level:g}% band. The orange bar marks periods when the coefficient is "
-        "more likely on than off.",
+        f"{wording(fit).probably}.",
     )
     return figure
 
 
-def _inclusion(fit: Fit, names: list[str]) -> Figure:
-    figure, grid = new_figure(height=max(1.7, 0.8 + 0.2 * len(names)))
+def _relevance(fit: Fit, names: list[str]) -> Figure:
+    figure, grid = new_figure(height=max(1.7, 0.8 + 0.2 * len(names)) + 0.35 * (not fit.selects))
     axes, rows = grid[0, 0], np.arange(len(names))
-    values = fit.means["in_slab"][fit.predictors.get_indexer(names)]
+    values = fit.relevance[names].to_numpy().T
     image = axes.imshow(values, cmap="Blues", vmin=0, vmax=1, aspect="auto", interpolation="nearest")
     axes.hlines(rows[1:] - 0.5, -0.5, values.shape[1] - 0.5, color="white", lw=1)
     time_axis(axes, fit.design.y.index, 12)
@@ -112,7 +118,10 @@ def _inclusion(fit: Fit, names: list[str]) -> Figure:
     axes.tick_params(axis="y", length=0)
     axes.spines["left"].set_visible(False)
     shown = "" if len(names) == len(fit.predictors) else f", for {len(names)} of {len(fit.predictors):,}"
-    set_title(axes, f"Probability that each predictor is on{shown}")
+    set_title(axes, f"Probability that each {wording(fit).subject} is {wording(fit).state}{shown}")
+    if not fit.selects:
+        fixed = "\nAn intercept or an exempt predictor counts as sizeable throughout."
+        _caption(figure, f"Sizeable: {SIZEABLE}.{fixed}")
     scale = figure.colorbar(
         image, ticks=[0, 0.5, 1], format=PercentFormatter(1), pad=0.015, shrink=min(1, 10 / len(names))
     )

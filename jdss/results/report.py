@@ -11,11 +11,12 @@ from jdss.data.columns import listing, row_name, spans
 from jdss.data.design import INTERCEPT
 from jdss.engine.convergence import ESS_PER_CHAIN, LARGEST_RHAT
 from jdss.results.fit import Fit
-from jdss.results.plots import ranked
+from jdss.results.plots import ranked, wording
 from jdss.results.report_page import Section, number, render_page
+from jdss.results.wording import SIZEABLE
 
-_POSSIBLE = 0.2  # the peak inclusion from which a predictor is worth a mention
-_CLEAR = 0.75  # the inclusion, within its spells, that is stated without a hedge
+_POSSIBLE = 0.2  # the peak relevance from which a predictor is worth a mention
+_CLEAR = 0.75  # the relevance, within its spells, that is stated without a hedge
 _MOST_SENTENCES, _MOST_ROWS = 12, 500
 
 
@@ -27,7 +28,7 @@ def render_report(fit: Fit, level: float = 0.9) -> str:
         f"{_count(design.X.shape[1], 'predictor')}{' and an intercept' * design.intercept}."
     )
     sections = [
-        Section("What matters, and when", [findings(fit), _HOW_TO_READ, fit.plot("inclusion")]),
+        Section("What matters, and when", [findings(fit), _how_to_read(fit), fit.plot("relevance")]),
         Section("How the coefficients moved", [_about_paths(fit), fit.plot("paths", level=level)]),
         _noise(fit, level),
         Section("The data", _data(fit)),
@@ -41,43 +42,51 @@ def render_report(fit: Fit, level: float = 0.9) -> str:
     return render_page(f"What explains {design.y.name}", subtitle, sections, warning)
 
 
-_HOW_TO_READ = (
-    "In each period a predictor is either on, with a coefficient that may drift, or off, with a coefficient "
-    "near zero. The periods named above are those when it is more likely on than off. Effects hold "
-    "the other predictors fixed, and are associations, not proof of cause. Predictors that move together "
-    "share their probability, so a group can matter though none of its members stands out."
-)
+def _how_to_read(fit: Fit) -> str:
+    model = (
+        "In each period a predictor is either on, with a coefficient that may drift, or off, with a "
+        "coefficient at or near zero."
+        if fit.selects
+        else "This prior shrinks coefficients and never sets one aside, so a coefficient is judged by size."
+    )
+    return (
+        f"{model} The periods named above are those when it is {wording(fit).probably}. Effects hold the "
+        "other predictors fixed, and are associations, not proof of cause. Predictors that move together "
+        "share their probability, so a group can matter though none of its members stands out."
+    )
 
 
 def findings(fit: Fit) -> list[str]:
     """A sentence or two on each predictor that matters, then on those that may and those that do not."""
-    peak = fit.inclusion.max()
+    relevance, words = fit.relevance, wording(fit)
+    peak = relevance.max()
     names = [name for name in ranked(fit) if name != INTERCEPT]
     if not names:
         return ["The model has no predictors: its intercept follows the level of the series."]
     clear = [name for name in names if peak[name] > 0.5]
     possible = [f"{name} ({_percent(peak[name])})" for name in names if _POSSIBLE <= peak[name] <= 0.5]
-    lines = [_finding(fit, name) for name in clear[:_MOST_SENTENCES]]
+    lines = [_finding(fit, name, relevance[name].to_numpy()) for name in clear[:_MOST_SENTENCES]]
     if not clear:
-        lines.append("No predictor is more likely on than off in any period.")
+        lines.append(f"No {words.subject} is {words.probably} in any period.")
     if clear[_MOST_SENTENCES:]:
         lines.append(f"These matter too, in some periods: {listing(clear[_MOST_SENTENCES:])}.")
     if possible:
         lines.append(f"The evidence is weak for {listing(possible)}; in brackets is the highest probability.")
     if rest := [name for name in names if peak[name] < _POSSIBLE]:
         which = listing(rest) if len(rest) <= 4 else f"{len(rest):,} predictors"
-        lines.append(f"There is little sign of {which}: under {_POSSIBLE:.0%} in every period.")
+        lines.append(f"There is little {words.sign_of} {which}: under {_POSSIBLE:.0%} in every period.")
+    if not fit.selects:
+        lines.append(f"Sizeable means that {SIZEABLE}.")
     return lines
 
 
-def _finding(fit: Fit, name: str) -> str:
-    j, index = fit.predictors.get_loc(name), fit.design.y.index
-    on = fit.means["in_slab"][j] > 0.5
-    chance, path = fit.means["in_slab"][j][on].mean(), fit.means["beta"][j][on]
+def _finding(fit: Fit, name: str, relevance: np.ndarray) -> str:
+    index, words, on = fit.design.y.index, wording(fit), relevance > 0.5
+    chance, path = relevance[on].mean(), fit.means["beta"][fit.predictors.get_loc(name)][on]
     if name in fit.specification.exempt:
-        when = "was kept on throughout, by choice"
+        when = words.exempt
     else:
-        when = "matters" if chance >= _CLEAR else "may matter"
+        when = words.matters if chance >= _CLEAR else words.may_matter
         when += f" {'throughout' if on.all() else 'in ' + spans(index, on)} (probability {_percent(chance)})"
     # The edges of a spell, where the mean is part-way to zero, should not set the range.
     mean, (low, high) = path.mean(), np.quantile(path, [0.05, 0.95])
@@ -102,7 +111,8 @@ def _about_paths(fit: Fit) -> str:
         f"A coefficient is the change in {fit.design.y.name} that goes with one more unit of the predictor."
     )
     if fit.design.intercept:
-        text += " The intercept is always on, and takes up slow movements that no predictor explains."
+        text += f" The intercept {wording(fit).intercept}, and takes up slow movements"
+        text += " that no predictor explains."
     return text
 
 
@@ -157,12 +167,13 @@ def _convergence(fit: Fit) -> Section:
 
 
 def _table(fit: Fit) -> Section:
-    summary = fit.summary().head(_MOST_ROWS)
+    summary, state = fit.summary().head(_MOST_ROWS), wording(fit).state
+    average, ever, now = (summary[name].map(_percent) for name in summary.columns[:3])
     table = pd.DataFrame(
         {
-            "on, average": summary["inclusion"].map(_percent),
-            "on at some time": summary["ever_included"].map(_percent),
-            "on at the end": summary["inclusion_now"].map(_percent),
+            f"{state}, average": average,
+            f"{state} at some time": ever,
+            f"{state} at the end": now,
             "mean coefficient": summary["mean"],
             "lowest": summary["min"],
             "highest": summary["max"],
@@ -171,8 +182,8 @@ def _table(fit: Fit) -> Section:
             "effective draws": summary["ess"],
         }
     )
-    text = "Probabilities of being on, and the posterior mean coefficient over the periods. "
-    text += "A dash marks a predictor whose convergence is not judged, as it is almost never on."
+    text = f"Probabilities of being {state}, and the posterior mean coefficient over the periods. "
+    text += f"A dash marks a predictor whose convergence is not judged, as it is almost never {state}."
     heading = "Every predictor" if len(table) == len(fit.predictors) else f"The first {len(table)} predictors"
     return Section(heading, [text, table], folded=len(table) > 15)
 
@@ -188,7 +199,7 @@ def as_written(value: Any) -> str:
     if is_dataclass(value):
         given = (f"{name}={as_written(part)}" for name, part in vars(value).items() if part is not None)
         return f"{type(value).__name__}({', '.join(given)})"
-    return ", ".join(value) if isinstance(value, tuple) else str(value)
+    return ", ".join(map(as_written, value)) if isinstance(value, tuple) else str(value)
 
 
 def _percent(probability: float) -> str:

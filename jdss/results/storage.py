@@ -22,7 +22,7 @@ from jdss.results.static_fit import fit_class
 from jdss.results.storage_index import build_index, coordinate, describe_index
 from jdss.results.storage_specs import from_plain, to_plain
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _DRAW_GROUPS = ("posterior", "sample_stats")
 _MEMORY_ORDER = ("chain", "draw", "predictor", "time")
 _BLOCK = 2_000_000  # numbers copied at once

@@ -3,7 +3,7 @@
 import inspect
 import re
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, get_args
 
 import pytest
 import typer
@@ -11,6 +11,7 @@ import typer
 import jdss
 from jdss.cli import options
 from jdss.cli.options import table_command
+from jdss.models.regression import PRIORS
 
 ROOT = Path(__file__).parents[2]
 HEAD = 'data = "table.csv"\ny = "y"\n'
@@ -47,6 +48,11 @@ def configured(table):
 def test_every_option_of_the_api_is_a_flag():
     assert {*options.COLUMNS, *options.MODEL, *options.RUN, "X"} == {*inspect.signature(jdss.fit).parameters}
     assert {*options.TABLE, "path"} == {*inspect.signature(jdss.read_table).parameters}
+
+
+def test_the_help_names_every_prior():
+    text = get_args(options.MODEL["prior"].annotation)[1].help
+    assert PRIORS.keys() <= set(re.findall(r"[\w-]+", text))
 
 
 def test_unset_flags_leave_the_defaults_to_the_api(table):

@@ -11,7 +11,9 @@ QUARTERS = pd.period_range("1990Q1", periods=60, freq="Q", name="quarter")
 NAMES = ("a/b", "<b>", "Größe 物価", "=SUM(A1)", "$x^$")
 
 
-def made_up_fit(index=QUARTERS, names=NAMES, chains=2, length=200, specification=None, **options):
+def made_up_fit(
+    index=QUARTERS, names=NAMES, chains=2, length=200, specification=None, indicators=True, **options
+):
     """Independent draws. The first predictor is 2 throughout, the second -1 in rows 20 to 39, others off."""
     rng = np.random.default_rng(0)
     X = pd.DataFrame(rng.normal(size=(len(index), len(names))), index, list(names))
@@ -34,5 +36,8 @@ def made_up_fit(index=QUARTERS, names=NAMES, chains=2, length=200, specification
         "entry_rate": rng.uniform(size=shape[:2]),
     }
     means = {"beta": truth, "in_slab": on, "ever_included": on.max(1)}
+    if not indicators:
+        means = {"beta": truth, "sizeable": on, "ever_sizeable": on.max(1)}
+        draws["local_variance"] = rng.gamma(1, size=draws.pop("in_slab").shape).astype(np.float32)
     means = {name: mean.astype(float) for name, mean in means.items()}
     return Fit(design, specification, draws, means, {"seed": 3, "warmup": 10, "sweeps": length})

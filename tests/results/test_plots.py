@@ -20,8 +20,10 @@ def titles(figure):
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("options", [{"names": NAMES}, {"names": (), "chains": 1, "length": 1}])
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "inclusion"])
+@pytest.mark.parametrize(
+    "options", [{"names": NAMES}, {"names": (), "chains": 1, "length": 1, "indicators": False}]
+)
 def test_every_kind_draws_and_leaves_the_settings_alone(kind, options):
     before, image = matplotlib.rcParams.copy(), io.BytesIO()
     made_up_fit(**options).plot(kind).savefig(image, format="png")

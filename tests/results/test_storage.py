@@ -11,8 +11,9 @@ import xarray as xr
 from made_up_fit import QUARTERS, made_up_fit
 
 import jdss
-from jdss.models.regression import Specification
+from jdss.models.regression import PRIORS, Specification
 from jdss.results import storage
+from jdss.results.storage_specs import from_plain, to_plain
 
 N = 30
 INDEXES = {
@@ -70,6 +71,7 @@ def test_any_index_comes_back(index, path):
     [
         {},
         {"names": ()},
+        {"indicators": False},
         {"names": ("time", "chain", "beta"), "intercept": False},
         {"chains": 1, "length": 1},
         {"horizon": 3, "own_lags": 2},
@@ -95,6 +97,12 @@ def test_any_model_comes_back(options, path):
     pd.testing.assert_frame_equal(loaded.summary(), fit.summary())
     loaded.save(path)
     assert_same(jdss.load(path), fit)
+
+
+@pytest.mark.parametrize("prior", PRIORS.values(), ids=PRIORS)
+def test_every_prior_is_plain_data(prior):
+    specification = Specification.of(prior)
+    assert from_plain(json.loads(json.dumps(to_plain(specification)))) == specification
 
 
 def test_the_file_is_the_datatree(path):
@@ -174,8 +182,8 @@ def test_other_files_are_refused(path):
 def test_a_newer_format_is_refused(path):
     made_up_fit(length=2).save(path)
     with h5netcdf.File(path, "a") as file:
-        file.attrs["jdss_format_version"] = 2
-    with pytest.raises(ValueError, match=r"format version 2.*upgrade jdss"):
+        file.attrs["jdss_format_version"] = 3
+    with pytest.raises(ValueError, match=r"format version 3.*upgrade jdss"):
         jdss.load(path)
 
 
