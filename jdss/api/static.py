@@ -99,7 +99,7 @@ def fit_static(
 
 def _solve(design: Design, specification: StaticSpecification, schedule: Schedule, seed: int) -> ConjugateFit:
     exact, predictors = specification.exact(*arrays(design)), len(design.names)
-    count = min(schedule.draws or _EXACT_DRAWS, capacity(schedule.memory, schedule.chains, predictors, 1))
+    count = min(schedule.draws or _EXACT_DRAWS, capacity(schedule.memory, schedule.chains, 32 * predictors))
     draws = exact.posterior.draw(np.random.default_rng(seed), (schedule.chains, count))
     draws["relevance"] = np.broadcast_to(1.0, draws["beta"].shape)
     means = {"beta": exact.posterior.mean, "in_slab": np.ones(predictors)}

@@ -75,3 +75,8 @@ def stride(uniform: Array) -> Array:
     """A symmetric step of typical size one from a uniform number. One in ten is wider than three."""
     centred = 2 * uniform - 1
     return centred * (1.5 + 4.5 * centred**8)
+
+
+def leap(uniform: Array, size: ArrayLike) -> Array:
+    """A symmetric step whose length is about log-uniform, from a fifth of `size` to ten times it."""
+    return size * jnp.sinh(4 * (2 * uniform - 1)) * 0.37

@@ -10,6 +10,11 @@ def require_positive(name: str, value: object) -> None:
         raise ValueError(f"{name} must be a positive number, not {value!r}")
 
 
+def require_share(name: str, value: object) -> None:
+    if not isinstance(value, Real) or not 0 < float(value) < 1:
+        raise ValueError(f"{name} must be a number above 0 and below 1, not {value!r}")
+
+
 def require_finite(name: str, value: object) -> None:
     if not isinstance(value, Real) or not math.isfinite(value):
         raise ValueError(f"{name} must be a finite number, not {value!r}")

@@ -1,5 +1,6 @@
 """Hyperpriors as arrays. Even whether a parameter is fixed is data, so no change of prior recompiles."""
 
+from numbers import Real
 from typing import Any, NamedTuple
 
 import jax.numpy as jnp
@@ -66,3 +67,12 @@ class VariancePrior(NamedTuple):
 
     def near_centre(self, offset: Array) -> Array:
         return jnp.where(self.free, self.centre + offset, self.centre)
+
+
+def signed_persistence(spec: Beta | float) -> ProbabilityPrior:
+    """Of (φ + 1) / 2, from a `Beta` on that or from φ itself."""
+    if isinstance(spec, Beta):
+        return ProbabilityPrior.of(spec)
+    if not isinstance(spec, Real) or not -1 < float(spec) < 1:
+        raise ValueError(f"persistence must be a Beta or a number above -1 and below 1, not {spec!r}")
+    return ProbabilityPrior.of((spec + 1) / 2)

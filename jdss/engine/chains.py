@@ -127,7 +127,8 @@ class Chains:
         together = count if self.batched else 1
         self._room = int(np.clip(_CHUNK_CELLS // (together * np.prod(self.shape)), 1, 100))
         self._work = int(np.clip(_CHUNK_WORK // np.size(job.data.X), 1, 500))
-        self._call(0, placed, 0, 0, 1)  # compiles once, before several threads would each do so
+        stored = self._call(0, placed, 0, 0, 1)[2]  # compiles once, before several threads would each do so
+        self.draw_bytes = sum(array.nbytes for array in stored.values()) // (together * self._room)
 
     def advance(self, draws: int, stride: int, sink: Sink) -> Arrays:
         """Run `draws` times `stride` sweeps, and return each chain's sums of their statistics."""

@@ -85,7 +85,7 @@ class _Sampling:
         self, chains: Chains, schedule: Schedule, present: Callable[[Arrays], None], progress: Progress
     ) -> None:
         self.chains, self.schedule, self.present, self.progress = chains, schedule, present, progress
-        room = capacity(schedule.memory, chains.count, *chains.shape)
+        room = capacity(schedule.memory, chains.count, chains.draw_bytes)
         self.stride = -(-schedule.draws // room) if schedule.draws else 1
         self.store = Store(
             chains.count, schedule.draws // self.stride if schedule.draws else min(room, _MOST_KEPT)

@@ -7,9 +7,8 @@ import numpy as np
 FEWEST_KEPT = 64
 
 
-def capacity(memory: float, chains: int, predictors: int, periods: int) -> int:
-    """How many draws of each chain fit in `memory` gigabytes: an even number, at least FEWEST_KEPT."""
-    each = 5 * predictors * periods + 100 * predictors + 16 * periods
+def capacity(memory: float, chains: int, each: int) -> int:
+    """How many draws of `each` bytes a chain keeps in `memory` gigabytes: even, and at least FEWEST_KEPT."""
     return max(FEWEST_KEPT, int(memory * 1e9 / (chains * each)) // 2 * 2)
 
 

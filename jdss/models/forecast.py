@@ -2,6 +2,7 @@
 
 Given a stored draw of everything but the paths, simulated forward, the model is a Gaussian state space. A
 Kalman filter then gives a normal predictive for each period, and the forecast is their mixture over draws.
+Paths that have no Gaussian law are taken from the draw instead.
 """
 
 from functools import partial
@@ -148,7 +149,10 @@ def _predict_draw(
     keys, horizon = jax.random.split(key, 4), len(problem.feedback)
     paths = model.prior.outlook(keys[0], draw, horizon)
     noise = model.noise.outlook(keys[1], draw, len(problem.y) - horizon, horizon)
-    if width == len(paths.persistence):
+    if not isinstance(paths, Diagonal):
+        chosen, others = jnp.arange(1), paths
+        paths = Diagonal(jnp.zeros_like(others), jnp.zeros(1), jnp.zeros_like(others))
+    elif width == len(paths.persistence):
         chosen, others = jnp.arange(width), jnp.zeros_like(paths.loadings)
     else:
         # The choice must not depend on the paths, or conditioning on the others would not be valid.

@@ -9,11 +9,26 @@ import numpy as np
 from jdss.engine.chains import Job
 from jdss.engine.step import Model
 from jdss.models.scaling import Scaling
+from jdss.priors.double_gamma import DoubleGamma
+from jdss.priors.horseshoe import DynamicHorseshoe
+from jdss.priors.ngar import NGAR
+from jdss.priors.process import SpikeSlabProcess
 from jdss.priors.spike_slab.spec import MIXING_LAWS, SpikeSlab
+from jdss.priors.threshold import LatentThreshold
 from jdss.volatility.noise import Noise
 from jdss.volatility.spec import ConstantVolatility, StochasticVolatility, StudentT
 
-PRIORS = {name: SpikeSlab(name) for name in MIXING_LAWS}
+Prior = SpikeSlab | DoubleGamma | LatentThreshold | NGAR | SpikeSlabProcess | DynamicHorseshoe
+PRIORS: dict[str, Prior] = {
+    **{name: SpikeSlab(name) for name in MIXING_LAWS},
+    "bayesian-lasso": DoubleGamma(1.0, 1.0),
+    "double-gamma": DoubleGamma(),
+    "latent-threshold": LatentThreshold(),
+    "ngar": NGAR(),
+    "spike-slab-process": SpikeSlabProcess(),
+    "dynamic-horseshoe": DynamicHorseshoe(),
+    "dynamic-horseshoe-levels": DynamicHorseshoe("levels"),
+}
 VOLATILITIES = {"constant": ConstantVolatility(), "stochastic": StochasticVolatility()}
 ERRORS = {"normal": None, "student-t": StudentT()}
 SAMPLERS = ("default", "gibbs")
@@ -26,13 +41,19 @@ MOST_PERIODS = 50_000
 class Specification:
     """Everything that defines the posterior, besides the data. `jdss.fit` describes each field."""
 
-    prior: SpikeSlab
+    prior: Prior
     volatility: ConstantVolatility | StochasticVolatility
     errors: StudentT | None
     exempt: tuple[str, ...]
     constant: tuple[str, ...]
     standardize: bool
     sampler: str
+
+    def __post_init__(self) -> None:
+        if self.sampler != "default" and not isinstance(self.prior, SpikeSlab):
+            raise ValueError(
+                f"sampler {self.sampler!r} is the published sweep of the spike-and-slab prior alone"
+            )
 
     @classmethod
     def of(
@@ -61,7 +82,10 @@ class Specification:
         exempt = np.isin(names, self.exempt)
         exempt[0] |= intercept
         noise = Noise(self.volatility.build(), self.errors.build() if self.errors else None)
-        return Model(self.prior.build(exempt, np.isin(names, self.constant), self.sampler, intercept), noise)
+        constant = np.isin(names, self.constant)
+        if isinstance(self.prior, SpikeSlab):
+            return Model(self.prior.build(exempt, constant, self.sampler, intercept), noise)
+        return Model(self.prior.build(exempt, constant), noise)
 
     def scaling(self, y: np.ndarray, X: np.ndarray, names: Sequence[str], intercept: bool) -> Scaling:
         if not self.standardize:

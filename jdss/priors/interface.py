@@ -8,8 +8,8 @@ from jaxtyping import Array, PRNGKeyArray
 from jdss.base.data import Data, NoiseView
 from jdss.statespace.diagonal import Diagonal
 
-# β_t = loadings_t · b_t over the sample and the periods after it, for a unit predictor.
-Outlook = Diagonal
+# Over the sample and the periods after it: the law of β_t = loadings_t · b_t, or else β, time by predictor.
+Outlook = Diagonal | Array
 
 
 class PathPrior(Protocol):
@@ -39,4 +39,4 @@ class PathPrior(Protocol):
         """The parameters to store: scalars, or by predictor, or by predictor and time."""
 
     def outlook(self, key: PRNGKeyArray, draw: dict[str, Array], horizon: int) -> Outlook:
-        """The Gaussian law of the paths given a recorded draw, simulated `horizon` periods forward."""
+        """A recorded draw, simulated `horizon` periods forward: the paths' Gaussian law, if they have one."""

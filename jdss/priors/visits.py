@@ -26,16 +26,26 @@ def choose(key: PRNGKeyArray, chances: Array, width: int) -> tuple[Array, Array]
 
 
 def visit_each(
-    key: PRNGKeyArray, visit: Visit, count: Array, rows: Any, settings: Any, residual: Array
+    key: PRNGKeyArray,
+    visit: Visit,
+    count: Array,
+    rows: Any,
+    settings: Any,
+    residual: Array,
+    order: Array | None = None,
 ) -> tuple[Any, Array, Array]:
-    """Update the first `count` rows in turn. Returns them, the residual and what each visit reported."""
+    """Update the first `count` rows, or the first `count` of `order`, in turn.
+
+    Returns all the rows, the residual and what each visit reported.
+    """
 
     def body(i: Array, carry: tuple[Any, Array, Array]) -> tuple[Any, Array, Array]:
         rows, residual, reports = carry
-        row, setting = take(rows, i), take(settings, i)
+        j = i if order is None else take(order, i)
+        row, setting = take(rows, j), take(settings, j)
         y = residual + setting.x * row.beta
         row, report = visit(jax.random.fold_in(key, i), row, setting, y)
-        return put(rows, i, row), y - setting.x * row.beta, put(reports, i, report)
+        return put(rows, j, row), y - setting.x * row.beta, put(reports, i, report)
 
-    width = len(rows.beta)
+    width = len(rows.beta if order is None else order)
     return repeat(count, width, body, (rows, residual, jnp.zeros(width)))

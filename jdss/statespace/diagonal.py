@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jax.scipy.linalg import cho_solve
+from jax.scipy.linalg import cho_solve, solve_triangular
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from jdss.base.loops import fused, recur
@@ -93,9 +93,12 @@ def kalman_filter(model: Diagonal, y: Series) -> Filtered:
     return recur(filter_step(model.persistence), first_belief(model), by_period(model, y))[1]
 
 
-def log_likelihood(model: Diagonal, y: Series) -> Float[Array, ""]:
+def log_likelihood(model: Diagonal, y: Series, method: Method | None = "filter") -> Float[Array, ""]:
     """Without the constant, which is −½ log 2π for each observed period."""
-    error, variance, _ = kalman_filter(model, y)
+    if (method or best_method(*model.loadings.shape)) == "observation":
+        factor = observation_factor(model)
+        return -0.5 * (solve_triangular(factor, y, lower=True) ** 2).sum() - jnp.log(jnp.diag(factor)).sum()
+    error, variance, _ = fused(kalman_filter, model, y)
     return -0.5 * (error**2 / variance + jnp.log(variance)).sum()
 
 
@@ -125,10 +128,7 @@ def smooth(model: Diagonal, y: Series, method: Method | None = None) -> Paths:
 
 def simulate(key: PRNGKeyArray, model: Diagonal) -> tuple[Paths, Series]:
     """States and y from the model."""
-    periods, states = model.loadings.shape
-    shocks = jax.random.normal(key, (periods, states + 1))
-    paths = accumulate(model.persistence, jnp.sqrt(model.innovation) * shocks[:, 1:])
-    return paths, (paths * model.loadings).sum(1) + shocks[:, 0]
+    return _simulate(key, model)[1:]
 
 
 def draw_paths(key: PRNGKeyArray, model: Diagonal, y: Series, method: Method | None = None) -> Paths:
@@ -137,9 +137,22 @@ def draw_paths(key: PRNGKeyArray, model: Diagonal, y: Series, method: Method | N
     return paths + smooth(model, y - simulated, method)
 
 
+def draw_shocks(key: PRNGKeyArray, model: Diagonal, y: Series) -> Paths:
+    """The same draw as standardised innovations, which differences of the paths would lose to rounding."""
+    shocks, _, simulated = _simulate(key, model)
+    return shocks + jnp.sqrt(model.innovation) * _score(model, weights(model, y - simulated))
+
+
 def accumulate(decay: Array, inputs: Array, reverse: bool = False) -> Array:
     """s_t = decay · s_t−1 + inputs_t along the first axis, from zero."""
     return recur(lambda s, x: (decay * s + x,) * 2, jnp.zeros_like(inputs[0]), inputs, reverse)[1]
+
+
+def _simulate(key: PRNGKeyArray, model: Diagonal) -> tuple[Paths, Paths, Series]:
+    periods, states = model.loadings.shape
+    shocks = jax.random.normal(key, (periods, states + 1))
+    paths = accumulate(model.persistence, jnp.sqrt(model.innovation) * shocks[:, 1:])
+    return shocks[:, 1:], paths, (paths * model.loadings).sum(1) + shocks[:, 0]
 
 
 def _filter_weights(model: Diagonal, y: Series) -> Series:
@@ -153,7 +166,11 @@ def _filter_weights(model: Diagonal, y: Series) -> Series:
     return recur(step, jnp.zeros_like(model.persistence), (model.loadings, error / variance, gain), True)[1]
 
 
+def _score(model: Diagonal, weight: Series) -> Paths:
+    """The slope of the log likelihood in the mean of each innovation."""
+    return accumulate(model.persistence, model.loadings * weight[:, None], reverse=True)
+
+
 def _spread(model: Diagonal, weight: Series) -> Paths:
     """Cov(b, y) u."""
-    score = accumulate(model.persistence, model.loadings * weight[:, None], reverse=True)
-    return accumulate(model.persistence, model.innovation * score)
+    return accumulate(model.persistence, model.innovation * _score(model, weight))

@@ -39,7 +39,7 @@ class Noise(NamedTuple):
     def view(self, state: NoiseState, observed: Array) -> NoiseView:
         return NoiseView(
             jnp.where(observed, jnp.exp(-state.log_variance()), 0.0),
-            lambda shift: self.variance.log_level_density(state.variance.level + shift),
+            lambda shift: self.variance.log_shift_density(state.variance, shift),
             jnp.asarray(self.variance.movable),
         )
 

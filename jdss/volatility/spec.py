@@ -26,15 +26,21 @@ class ConstantVolatility:
     """One noise variance. `variance` is its prior, or a number that fixes it.
 
     The default is flat in σ². One that is flat in log σ² lets drifting coefficients soak up all the noise.
+    With a `scale`, σ² is the product of a draw from that and a draw from `variance`.
     """
 
     variance: VarianceSpec = Gamma(1.0, 1e-6)
+    scale: VarianceSpec = 1.0
 
     def __post_init__(self) -> None:
         check_variance("variance", self.variance)
+        check_variance("scale", self.scale)
+        if self.scale != 1 and isinstance(self.variance, Real):
+            raise ValueError("a variance that is fixed takes no scale")
 
     def build(self) -> ConstantVariance:
-        return ConstantVariance(VariancePrior.of(self.variance))
+        scale = None if self.scale == 1 else VariancePrior.of(self.scale)
+        return ConstantVariance(VariancePrior.of(self.variance), scale)
 
 
 @dataclass(frozen=True)

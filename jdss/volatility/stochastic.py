@@ -4,6 +4,8 @@ The log of a squared residual is the log variance plus log χ²₁ noise. A norm
 gives a proposal only; a Metropolis step on the true likelihood makes the draw exact.
 """
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -12,7 +14,7 @@ import numpy as np
 from jax.nn import logsumexp
 from jaxtyping import Array, ArrayLike, PRNGKeyArray
 
-from jdss.base.metropolis import accept, stride, walk
+from jdss.base.metropolis import Position, accept, stride, walk
 from jdss.distributions.hyperpriors import ProbabilityPrior
 from jdss.statespace.diagonal import accumulate
 from jdss.statespace.scalar import (
@@ -58,7 +60,10 @@ class StochasticVariance(NamedTuple):
     def movable(self) -> ArrayLike:
         return True
 
-    def log_level_density(self, level: Array) -> Array:
+    def log_shift_density(self, state: StochasticState, shift: Array) -> Array:
+        return self._log_level_density(state.level + shift)
+
+    def _log_level_density(self, level: Array) -> Array:
         return -0.5 * ((level - self.level_mean) / self.level_sd) ** 2
 
     def simulate(self, key: PRNGKeyArray, periods: int) -> StochasticState:
@@ -82,15 +87,13 @@ class StochasticVariance(NamedTuple):
             h = state.log_variance()
             return -0.5 * (observed * h + squares * jnp.exp(-h)).sum()
 
-        keys = jax.random.split(key, 5)
+        keys = jax.random.split(key)
         # The offset only shapes the proposal.
         log_squares = jnp.log(squares + 1e-7 * squares.sum() / (observed.sum() + 1) + 1e-300)
-        before = _components(log_squares - state.log_variance())
-        proposed = self._given_components(keys[0], state, log_squares, _pick(keys[1], before), observed)
-        after = _components(log_squares - proposed.log_variance())
-        approximation = jnp.where(observed, logsumexp(after, 0) - logsumexp(before, 0), 0.0).sum()
-        log_ratio = log_likelihood(proposed) - log_likelihood(state) - approximation
-        state = accept(keys[2], log_ratio, state, proposed)[0]
+        move = partial(self._given_components, state)
+        state = mixture_step(
+            keys[0], state, StochasticState.log_variance, log_squares, observed, move, log_likelihood
+        )
 
         # Interweave: move the parameters with b held fixed, then with the log variances held fixed.
         def log_density(state: StochasticState) -> Array:
@@ -104,7 +107,7 @@ class StochasticVariance(NamedTuple):
             jacobian = len(squares) * (state.log_spread - moved.log_spread)
             return StochasticState(*moved, jnp.where(centred, path, state.path)), centred * jacobian
 
-        return walk(keys[3], state, log_density, propose, 4, 4)[0]
+        return walk(keys[1], state, log_density, propose, 4, 4)[0]
 
     def record(self, state: StochasticState) -> dict[str, Array]:
         return {
@@ -125,7 +128,7 @@ class StochasticVariance(NamedTuple):
         spread = log_spread - 0.5 * jnp.exp(2 * log_spread) / self.spread**2
         largest = _largest_spread(logit)
         spread -= jnp.log(jax.lax.erf(largest / (2**0.5 * self.spread)))
-        density = self.log_level_density(level) + spread + self.persistence.log_density(logit)
+        density = self._log_level_density(level) + spread + self.persistence.log_density(logit)
         return jnp.where(log_spread < jnp.log(largest), density, -jnp.inf)
 
     def _propose(self, uniforms: Array, parameters: Parameters, step: float) -> Parameters:
@@ -134,11 +137,9 @@ class StochasticVariance(NamedTuple):
         return Parameters(*(a + b for a, b in zip(parameters, moves, strict=True)))
 
     def _given_components(
-        self, key: PRNGKeyArray, state: StochasticState, log_squares: Array, component: Array, observed: Array
+        self, state: StochasticState, key: PRNGKeyArray, root: Array, target: Array
     ) -> StochasticState:
         """A reversible move in the approximate model: the parameters with b integrated out, then b."""
-        root = observed * jnp.asarray(VARIANCES**-0.5)[component]
-        target = log_squares - jnp.asarray(MEANS)[component]
 
         def whitened(p: Parameters) -> tuple:
             return (
@@ -157,6 +158,32 @@ class StochasticVariance(NamedTuple):
             6,
         )
         return StochasticState(*parameters, draw_scalar_path(keys[1], *whitened(parameters)))
+
+
+def mixture_step(
+    key: PRNGKeyArray,
+    position: Position,
+    log_variance: Callable[[Position], Array],
+    log_squares: Array,
+    observed: Array,
+    move: Callable[[PRNGKeyArray, Array, Array], Position],
+    log_likelihood: Callable[[Position], Array],
+) -> Position:
+    """An exact step on log variances, proposed in the mixture model.
+
+    `move(key, root, target)` must be reversible for the prior with target ~ N(log variance, 1 / root²).
+    """
+    keys, before = jax.random.split(key, 3), _components(log_squares - log_variance(position))
+    component = _pick(keys[0], before)
+    root, target = (
+        observed * jnp.asarray(VARIANCES**-0.5)[component],
+        log_squares - jnp.asarray(MEANS)[component],
+    )
+    proposed = move(keys[1], root, target)
+    after = _components(log_squares - log_variance(proposed))
+    approximation = jnp.where(observed, logsumexp(after, 0) - logsumexp(before, 0), 0.0).sum()
+    log_ratio = log_likelihood(proposed) - log_likelihood(position) - approximation
+    return accept(keys[2], log_ratio, position, proposed)[0]
 
 
 def _largest_spread(logit_persistence: Array) -> Array:

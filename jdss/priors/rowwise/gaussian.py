@@ -1,0 +1,103 @@
+"""Priors under which a path is a Gaussian autoregression once its variances are known."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, PRNGKeyArray
+
+from jdss.base.data import Data, NoiseView
+from jdss.base.metropolis import stride, walk
+from jdss.priors.rowwise.prior import Role, Row, RowsState, RowwisePrior, Setting
+from jdss.statespace import diagonal
+from jdss.statespace.diagonal import Diagonal
+
+# Vague hyperpriors reach variances that overflow, so a path's law stops at the exponential of this.
+LARGEST_LOG_VARIANCE = 60.0
+
+
+def variance_of(log_variance: Array) -> Array:
+    return jnp.exp(jnp.minimum(log_variance, LARGEST_LOG_VARIANCE))
+
+
+def random_walk(first: Array, later: Array, periods: int) -> Diagonal:
+    """From the variance of the first value, and of each later step."""
+    return Diagonal(jnp.ones(periods), jnp.ones(()), jnp.where(jnp.arange(periods) == 0, first, later))
+
+
+def side_by_side(law: Callable[..., Diagonal], periods: int, *rows: Any) -> Diagonal:
+    """The laws of all coefficients, time by predictor."""
+    return jax.vmap(lambda *row: law(*row, periods), out_axes=Diagonal(1, 0, 1))(*rows)
+
+
+@dataclass(frozen=True)
+class GaussianPrior(RowwisePrior):
+    """Variances move with their own path integrated out. Then all paths are drawn jointly."""
+
+    # Metropolis steps on the noise level with every path integrated out. Each costs half a joint draw.
+    noise_steps: ClassVar[int] = 0
+
+    @abstractmethod
+    def law(self, own: Any, role: Role, periods: int) -> Diagonal:
+        """Of one coefficient, β_t = loadings_t · b_t, without the axis for predictors."""
+
+    @abstractmethod
+    def simulate_own(self, key: PRNGKeyArray, shared: Any, periods: int) -> Any: ...
+
+    @abstractmethod
+    def start_own(self, key: PRNGKeyArray, shared: Any, periods: int) -> Any: ...
+
+    @abstractmethod
+    def move_own(self, key: PRNGKeyArray, shared: Any, own: Any, likelihood: Callable[[Any], Array]) -> Any:
+        """`likelihood` is the log density of the response given `own`, with the path integrated out."""
+
+    def interweave(self, key: PRNGKeyArray, shared: Any, own: Any, role: Role, shocks: Array) -> Any:
+        """A move with the path held fixed. `shocks` are its innovations, standardised."""
+        return own
+
+    def simulate_row(self, key: PRNGKeyArray, shared: Any, role: Role, periods: int) -> Row:
+        keys = jax.random.split(key)
+        own = self.simulate_own(keys[0], shared, periods)
+        return Row(own, _path(self.law(own, role, periods), jax.random.normal(keys[1], (periods,))))
+
+    def start_row(self, key: PRNGKeyArray, shared: Any, role: Role, periods: int) -> Row:
+        return Row(self.start_own(key, shared, periods), jnp.zeros(periods))
+
+    def visit(self, key: PRNGKeyArray, shared: Any, row: Row, setting: Setting, y: Array) -> Row:
+        def seen(own: Any) -> Diagonal:
+            loadings, persistence, innovation = self.law(own, setting.role, len(y))
+            return Diagonal((loadings * setting.x)[:, None], persistence[None], innovation[:, None])
+
+        keys = jax.random.split(key, 3)
+        own = self.move_own(keys[0], shared, row.own, lambda own: diagonal.log_likelihood(seen(own), y))
+        shocks = diagonal.draw_shocks(keys[1], seen(own), y)[:, 0]
+        beta = _path(self.law(own, setting.role, len(y)), shocks)
+        return Row(self.interweave(keys[2], shared, own, setting.role, shocks), beta)
+
+    def move_together(
+        self, key: PRNGKeyArray, state: RowsState, data: Data, noise: NoiseView
+    ) -> tuple[RowsState, Array]:
+        keys, laws = jax.random.split(key), side_by_side(self.law, len(data.y), state.own, self.roles)
+        model, count = laws._replace(loadings=laws.loadings * data.X.T), data.observed.sum()
+
+        def whitened(shift: Array) -> tuple[Diagonal, Array]:
+            return diagonal.whiten(model, data.y, noise.precision * jnp.exp(-shift))
+
+        def log_density(shift: Array) -> Array:
+            likelihood = diagonal.log_likelihood(*whitened(shift), method=None)
+            return likelihood - count * shift / 2 + noise.log_prior(shift)
+
+        def propose(uniforms: Array, shift: Array) -> tuple[Array, float]:
+            return shift + noise.movable * 5 * stride(uniforms[0]) / jnp.sqrt(count + 4.0), 0.0
+
+        shift = jnp.zeros(())
+        if self.noise_steps:
+            shift = walk(keys[0], shift, log_density, propose, 1, self.noise_steps)[0]
+        return state._replace(beta=(diagonal.draw_paths(keys[1], *whitened(shift)) * laws.loadings).T), shift
+
+
+def _path(law: Diagonal, shocks: Array) -> Array:
+    return law.loadings * diagonal.accumulate(law.persistence, jnp.sqrt(law.innovation) * shocks)

@@ -1,0 +1,224 @@
+"""The latent threshold prior of Nakajima and West (2013).
+
+    latent_t = μ + √ψ b_t,    b a unit-variance AR(1),    β_t = latent_t · 1(|latent_t| ≥ d)
+
+with d ~ U(0, |μ| + 3 √ψ). Particles draw b. The parameters move both with b and with the latent path held.
+"""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.nn import sigmoid
+from jaxtyping import Array, PRNGKeyArray
+
+from jdss.base.loops import recur
+from jdss.base.metropolis import leap, walk
+from jdss.distributions.families import (
+    Beta,
+    Gamma,
+    Normal,
+    VarianceSpec,
+    check_variance,
+    require_positive,
+)
+from jdss.distributions.hyperpriors import ProbabilityPrior, VariancePrior, signed_persistence
+from jdss.priors.rowwise.prior import Role, Row, RowsState, RowwisePrior, Setting
+from jdss.statespace.particles import redraw_path
+from jdss.statespace.scalar import Dynamics
+
+_STEPS = 40
+
+
+@dataclass(frozen=True)
+class LatentThreshold:
+    """A coefficient is zero while its latent path is small.
+
+    Attributes:
+        mean: The prior of μ, the latent path's mean.
+        variance: The prior of ψ, its stationary variance, or a number that fixes it.
+        persistence: The prior of (φ + 1) / 2, or a number that fixes φ.
+        reach: The threshold is uniform from 0 to |μ| plus this many standard deviations.
+    """
+
+    mean: Normal = Normal(0.0, 0.5)
+    variance: VarianceSpec = Gamma(1.0, 10.0)
+    persistence: Beta | float = Beta(20.0, 1.5)
+    reach: float = 3.0
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.mean, Normal):
+            raise ValueError(f"mean must be a Normal, not {self.mean!r}")
+        check_variance("variance", self.variance)
+        signed_persistence(self.persistence)
+        require_positive("reach", self.reach)
+
+    def build(self, exempt: np.ndarray, constant: np.ndarray) -> "ThresholdPrior":
+        laws = VariancePrior.of(self.variance), signed_persistence(self.persistence)
+        return ThresholdPrior(
+            Role(exempt, constant), *laws, *np.array([self.mean.mean, self.mean.sd, self.reach], float)
+        )
+
+
+class Autoregression(NamedTuple):
+    """b, as the particles see it."""
+
+    dynamics: Dynamics
+
+    def noise(self, key: PRNGKeyArray, shape: tuple[int, ...]) -> Array:
+        return jax.random.normal(key, shape)
+
+    def step(self, before: Array, noise: Array, first: Array) -> Array:
+        persistence, innovation = self.dynamics
+        return jnp.where(first, noise, persistence * before + jnp.sqrt(innovation) * noise)
+
+    def log_transition(self, before: Array, value: Array) -> Array:
+        persistence, innovation = self.dynamics
+        return (value - persistence * before) ** 2 * (-0.5 / innovation)
+
+    def simulate(self, key: PRNGKeyArray, periods: int, before: Array | None = None) -> Array:
+        inputs = self.noise(key, (periods,)), (jnp.arange(periods) == 0) & (before is None)
+        start = jnp.zeros(()) if before is None else before
+        return recur(lambda last, x: (self.step(last, *x),) * 2, start, inputs)[1]
+
+
+class Latent(NamedTuple):
+    mean: Array  # μ
+    log_variance: Array  # ψ
+    logit_persistence: Array  # (φ + 1) / 2
+    log_threshold: Array  # d
+    path: Array  # b
+
+    def chain(self) -> Autoregression:
+        up, down = sigmoid(self.logit_persistence), sigmoid(-self.logit_persistence)
+        return Autoregression(Dynamics(up - down, 4 * up * down))
+
+    def coefficient(self, role: Role, path: Array) -> Array:
+        deviation = jnp.where(role.constant, 0.0, jnp.exp(self.log_variance / 2))
+        return _cut(self.mean + deviation * path, jnp.where(role.exempt, 0.0, jnp.exp(self.log_threshold)))
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class ThresholdPrior(RowwisePrior):
+    variance: VariancePrior
+    persistence: ProbabilityPrior
+    centre: Any  # of μ
+    spread: Any
+    reach: Any
+
+    def simulate_row(self, key: PRNGKeyArray, shared: Any, role: Role, periods: int) -> Row:
+        keys, zero = jax.random.split(key, 5), jnp.zeros(())
+        mean = self.centre + self.spread * jax.random.normal(keys[0])
+        own = Latent(
+            mean, self.variance.draw(keys[1], zero), self.persistence.draw(keys[2], zero, zero), zero, zero
+        )
+        own = own._replace(
+            log_threshold=self._log_bound(own) - jax.random.exponential(keys[3]),
+            path=own.chain().simulate(keys[4], periods),
+        )
+        return Row(own, own.coefficient(role, own.path))
+
+    def start_row(self, key: PRNGKeyArray, shared: Any, role: Role, periods: int) -> Row:
+        """Off, unless exempt."""
+        keys, zero = jax.random.split(key), jnp.zeros(())
+        variance, persistence = jax.random.normal(keys[0], (2,))
+        own = Latent(
+            zero, self.variance.near_centre(variance), self.persistence.near_centre(persistence), zero, zero
+        )
+        own = own._replace(
+            log_threshold=self._log_bound(own) - 0.5, path=0.1 * jax.random.normal(keys[1], (periods,))
+        )
+        return Row(own, own.coefficient(role, own.path))
+
+    def visit(self, key: PRNGKeyArray, shared: Any, row: Row, setting: Setting, y: Array) -> Row:
+        keys, (x, role), own = jax.random.split(key), setting, row.own
+        precision, score = x * x, x * y
+        path = redraw_path(
+            keys[0], own.chain(), lambda b: own.coefficient(role, b), precision, score, own.path
+        )
+
+        def log_density(own: Latent) -> Array:
+            beta, chain = own.coefficient(role, own.path), own.chain()
+            steps = chain.log_transition(own.path[:-1], own.path[1:]).sum()
+            steps -= ((len(y) - 1) * jnp.log(chain.dynamics.innovation) + own.path[0] ** 2) / 2
+            return (beta * (score - beta * precision / 2)).sum() + steps + self._log_prior(own)
+
+        own = walk(keys[1], own._replace(path=path), log_density, self._propose, 4, _STEPS)[0]
+        return Row(own, own.coefficient(role, own.path))
+
+    def indicators(self, state: RowsState) -> Array:
+        return (state.beta != 0) | self.roles.exempt[:, None]
+
+    def record(self, state: RowsState) -> dict[str, Array]:
+        own = state.own
+        return {
+            "in_slab": self.indicators(state),
+            "latent_mean": own.mean,
+            "latent_variance": jnp.exp(own.log_variance),
+            "latent_last": own.mean + jnp.exp(own.log_variance / 2) * own.path[:, -1],
+            "persistence": jnp.tanh(own.logit_persistence / 2),
+            "threshold": jnp.exp(own.log_threshold) * ~self.roles.exempt,
+        }
+
+    def outlook(self, key: PRNGKeyArray, draw: dict[str, Array], horizon: int) -> Array:
+        def ahead(key: PRNGKeyArray, draw: dict[str, Array], role: Role) -> Array:
+            mean, deviation, phi = draw["latent_mean"], jnp.sqrt(draw["latent_variance"]), draw["persistence"]
+            chain = Autoregression(Dynamics(phi, (1 - phi) * (1 + phi)))
+            path = chain.simulate(key, horizon, (draw["latent_last"] - mean) / deviation)
+            return jnp.where(
+                role.constant, draw["beta"][-1], _cut(mean + deviation * path, draw["threshold"])
+            )
+
+        names = "beta", "latent_mean", "latent_variance", "latent_last", "persistence", "threshold"
+        rows = jax.random.split(key, len(draw["beta"])), {name: draw[name] for name in names}, self.roles
+        return jnp.concatenate([draw["beta"], jax.vmap(ahead)(*rows)], 1).T
+
+    def _log_bound(self, own: Latent) -> Array:
+        return jnp.log(jnp.abs(own.mean) + self.reach * jnp.exp(own.log_variance / 2))
+
+    def _log_prior(self, own: Latent) -> Array:
+        room = own.log_threshold - self._log_bound(own)
+        return (
+            jnp.where(room < 0, room, -jnp.inf)
+            - 0.5 * ((own.mean - self.centre) / self.spread) ** 2
+            + self.variance.log_density(own.log_variance)
+            + self.persistence.log_density(own.logit_persistence)
+        )
+
+    def _propose(self, uniforms: Array, own: Latent) -> tuple[Latent, Array]:
+        """Move μ, ψ or d with b held; or μ, ψ or φ with the latent path held; or rescale the lot."""
+        kind, step = (uniforms[0] * 8).astype(int), leap(uniforms[1], 1.0)
+        size = 0.1 ** uniforms[2]
+        # By kind: the steps in μ, log ψ, logit (φ + 1) / 2 and log d, and whether the latent path is held.
+        table = jnp.array(
+            [
+                [0.2, 0, 0, 0, 0],
+                [0, 1, 0, 0, 0],
+                [0, 0, 0, 0.6, 0],
+                [0, 1, 0, 0.5, 0],
+                [0.3, 0, 0, 0, 1],
+                [0, 0.7, 0.7, 0, 1],
+                [0, 0, 0.2, 0, 1],
+                [0, 1, 0, 0.5, 0],
+            ]
+        )
+        *steps, held = table[kind]
+        mean, variance, persistence, threshold = (a * size * step for a in steps)
+        variance, persistence = self.variance.free * variance, self.persistence.free * persistence
+        growth = (kind == 7) * variance / 2
+        moved = Latent(
+            own.mean * jnp.exp(growth) + mean,
+            own.log_variance + variance,
+            own.logit_persistence + persistence,
+            own.log_threshold + threshold,
+            own.path * jnp.exp(-held * variance / 2)
+            - held * mean * jnp.exp(-(own.log_variance + variance) / 2),
+        )
+        return moved, growth - held * len(own.path) * variance / 2
+
+
+def _cut(latent: Array, threshold: Array) -> Array:
+    return jnp.where(jnp.abs(latent) >= threshold, latent, 0.0)

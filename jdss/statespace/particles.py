@@ -1,0 +1,68 @@
+"""A scalar Markov path that is not Gaussian, by conditional particle filtering with backward sampling.
+
+The step leaves the exact posterior invariant for any number of particles (Whiteley, 2010).
+"""
+
+from collections.abc import Callable
+from typing import Any, Protocol
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float, PRNGKeyArray
+
+from jdss.base.loops import recur, take
+
+PARTICLES = 16
+Series = Float[Array, " T"]
+
+
+class Markov(Protocol):
+    def noise(self, key: PRNGKeyArray, shape: tuple[int, ...]) -> Any:
+        """The random numbers that `step` turns into values."""
+
+    def step(self, before: Array, noise: Any, first: Array) -> Array:
+        """The next value, or if `first` the first."""
+
+    def log_transition(self, before: Array, value: Array) -> Array:
+        """Up to a term that does not involve `before`."""
+
+
+def redraw_path(
+    key: PRNGKeyArray,
+    chain: Markov,
+    coefficient: Callable[[Array], Array],
+    precision: Series,
+    score: Series,
+    path: Series,
+) -> Series:
+    """With β = `coefficient(value)`, a period's log likelihood is β · score − β² · precision / 2."""
+    keys, shape = jax.random.split(key), (len(path), PARTICLES)
+    uniforms, kept, time = (
+        jax.random.uniform(keys[0], shape),
+        jnp.arange(PARTICLES) == 0,
+        jnp.arange(len(path)),
+    )
+
+    def forward(carry: tuple[Array, Array], inputs: tuple) -> tuple[tuple[Array, Array], tuple[Array, Array]]:
+        (values, log_weights), (uniform, noise, first, current, precision, score) = carry, inputs
+        parents = values.at[_pick(uniform, log_weights)].get(mode="promise_in_bounds")
+        values = jnp.where(kept, current, chain.step(parents, noise, first))
+        beta = coefficient(values)
+        return ((values, beta * (score - beta * precision / 2)),) * 2
+
+    inputs = uniforms, chain.noise(keys[1], shape), time == 0, path, precision, score
+    particles = recur(forward, (jnp.zeros(PARTICLES),) * 2, inputs)[1]
+
+    def backward(later: Array, inputs: tuple) -> tuple[Array, Array]:
+        values, log_weights, uniform, last = inputs
+        log_weights += jnp.where(last, 0.0, chain.log_transition(values, later))
+        return (take(values, _pick(uniform, log_weights)[0]),) * 2
+
+    # The kept particle needs no parent, which leaves its uniform numbers for the way back.
+    return recur(backward, jnp.zeros(()), (*particles, uniforms[:, :1], time == len(path) - 1), True)[1]
+
+
+def _pick(uniforms: Array, log_weights: Array) -> Array:
+    weights, index = jnp.exp(log_weights - log_weights.max()), jnp.arange(len(log_weights))
+    cumulative = jnp.where(index[:, None] <= index[None], weights[:, None], 0.0).sum(0)
+    return (cumulative[:-1, None] <= uniforms[None] * cumulative[-1]).sum(0)
