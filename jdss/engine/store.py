@@ -5,11 +5,12 @@ from threading import Lock
 import numpy as np
 
 FEWEST_KEPT = 64
+_SHARE = 0.95  # of the budget; the rest is for draws on their way in
 
 
 def capacity(memory: float, chains: int, each: int) -> int:
     """How many draws of `each` bytes a chain keeps in `memory` gigabytes: even, and at least FEWEST_KEPT."""
-    return max(FEWEST_KEPT, int(memory * 1e9 / (chains * each)) // 2 * 2)
+    return max(FEWEST_KEPT, int(_SHARE * memory * 1e9 / (chains * each)) // 2 * 2)
 
 
 class Store:

@@ -54,7 +54,7 @@ class DynamicHorseshoe:
         require_positive("ceiling", self.ceiling)
 
     def build(self, exempt: np.ndarray, constant: np.ndarray) -> "HorseshoePrior":
-        numbers = 2 * np.log([self.scale, self.ceiling])
+        numbers = 2 * np.log([self.scale / len(exempt) ** 0.5, self.ceiling])
         return HorseshoePrior(
             Role(exempt, constant),
             signed_persistence(self.persistence),
@@ -105,7 +105,7 @@ class HorseshoePrior(GaussianPrior):
         return Globals(*(centres + _draw_z(key, (2,))), centres)
 
     def start_shared(self, periods: int) -> Globals:
-        centres = self.log_scale - np.log(len(self.roles.exempt) * np.array([periods, 1.0]))
+        centres = self.log_scale - np.log([periods, 1.0])
         return Globals(*centres, centres)
 
     def move_shared(self, key: PRNGKeyArray, shared: Globals, own: Latent) -> Globals:

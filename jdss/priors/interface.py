@@ -29,6 +29,9 @@ class PathPrior(Protocol):
         The statistics include `relevance`, by predictor, from 0 to 1: convergence is judged where it is high.
         """
 
+    def padded(self, extra: int) -> "PathPrior":
+        """With room for `extra` further predictors, which must be zero. The others' posterior is the same."""
+
     def first_tuning(self, data: Data) -> Any:
         """The sampler's settings before warm-up."""
 

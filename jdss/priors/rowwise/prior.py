@@ -1,8 +1,8 @@
 """A prior under which coefficients are independent given a few shared parameters."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
@@ -108,6 +108,9 @@ class RowwisePrior(ABC):
             names = "sizeable", "ever_sizeable"
         info = dict(zip(names, (cells, cells.any(1)), strict=True))
         return state, shift, info | {"relevance": cells.mean(1, dtype=float)}
+
+    def padded(self, extra: int) -> Self:
+        return replace(self, roles=Role(*(np.pad(mask, (0, extra)) for mask in self.roles)))
 
     def first_tuning(self, data: Data) -> np.ndarray:
         return np.ones(len(data.X))

@@ -67,13 +67,14 @@ class PatternPrior(NamedTuple):
     exempt: Any  # always on
     constant: Any  # static, and never or always on
     drifting: Any  # never static
+    absent: Any  # padding: never on, and no evidence on the rates
 
     def law(self, rates: Rates) -> PatternLaw:
         def sides(logit: Array, forced: ArrayLike, value: float) -> tuple[Array, Array]:
             no, yes = log_sigmoid(-logit), log_sigmoid(logit)
             return jnp.where(forced, jnp.log(1 - value), no), jnp.where(forced, jnp.log(value), yes)
 
-        never, relevant = sides(rates.relevant, self.exempt, 1.0)
+        never, relevant = sides(jnp.where(self.absent, -jnp.inf, rates.relevant), self.exempt, 1.0)
         always, switching = sides(rates.switching, self.exempt | self.constant, 0.0)
         # A spike's dynamics say nothing of the slabs', so they keep the prior mean of the static share.
         idle = sides(Rates(*jnp.asarray(self.rates.centre)).static, self.constant, 1.0)
@@ -88,7 +89,7 @@ class PatternPrior(NamedTuple):
     def draw_rates(self, key: PRNGKeyArray, kind: Array, static: Array, n: Counts, shared: bool) -> Rates:
         relevant, switching = kind != NEVER, kind == SWITCHING
         trials = [
-            (~self.exempt, relevant, ~relevant),
+            (~self.exempt & ~self.absent, relevant, ~relevant),
             (relevant & ~self.exempt & ~self.constant, switching, ~switching),
             (relevant & ~self.constant & ~self.drifting, static, ~static),
             (switching, n.first, ~n.first),

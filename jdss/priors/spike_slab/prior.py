@@ -1,6 +1,6 @@
 """The spike-and-slab prior as the engine sees it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import jax
@@ -86,6 +86,13 @@ class SpikeSlabPrior:
         relevance = (counts.first + counts.entries + counts.stays_on) / len(data.y)
         info = {"relevance": relevance, "ever_included": ~counts.never, "in_slab": rows.in_slab}
         return state, shift, info | {"scale_moves": tally}
+
+    def padded(self, extra: int) -> "SpikeSlabPrior":
+        rates, *masks, absent = self.patterns
+        absent = np.pad(absent, (0, extra), constant_values=True)
+        return replace(
+            self, patterns=PatternPrior._make([rates, *(np.pad(m, (0, extra)) for m in masks), absent])
+        )
 
     def first_tuning(self, data: Data) -> Tuning:
         return tuning.first_tuning(data)

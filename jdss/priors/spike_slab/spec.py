@@ -124,7 +124,10 @@ class SpikeSlab:
         # Left to choose, a static intercept and drifting stand-ins for it form a mode of their own.
         drifting = (np.arange(len(exempt)) == 0) & intercept & isinstance(self.static, Beta)
         return SpikeSlabPrior(
-            scales, PatternPrior(rates, exempt, constant, drifting), bool(self.shared), sampler
+            scales,
+            PatternPrior(rates, exempt, constant, drifting, np.zeros_like(exempt)),
+            bool(self.shared),
+            sampler,
         )
 
     def mixing_law(self) -> tuple[VarianceSpec, VarianceSpec, VarianceSpec]:
