@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from operator import itemgetter
 from threading import Event
 from typing import Any, NamedTuple
 
@@ -21,6 +22,7 @@ from jdss.engine.step import Model, State, initial_state, sweep
 Arrays = dict[str, Any]
 # Told of each finished chunk: the chains, the position of its first draw, the draws, and its sweeps.
 Sink = Callable[[slice, int, Arrays, int], None]
+Chunk = tuple[int, int]  # the draws of one call, and the sweeps to a draw
 
 _CHUNK_CELLS = 2_000_000  # stored in one call
 _CHUNK_WORK = 30_000_000  # cells swept in one call, so that Ctrl-C and the progress bar are heard
@@ -30,6 +32,25 @@ class Job(NamedTuple):
     model: Model
     data: Data
     tuning: Any
+
+
+class Pace(NamedTuple):
+    """How sweeps are cut into calls. Sums are rounded call by call, so the cuts never depend on the clock."""
+
+    room: int  # draws stored in one call
+    work: int  # sweeps made in one call
+
+    @classmethod
+    def of(cls, job: Job, cells: int) -> "Pace":
+        """`cells` is the size of one draw's coefficients, in all the chains that share a call."""
+        room, work = _CHUNK_CELLS // cells, _CHUNK_WORK // np.size(job.data.X)
+        return cls(int(np.clip(room, 1, 100)), int(np.clip(work, 1, 500)))
+
+    def chunks(self, draws: int, stride: int, keep: bool) -> list[Chunk]:
+        if keep:
+            at_once = int(np.clip(self.work // stride, 1, self.room))
+            return [(min(at_once, draws - done), stride) for done in range(0, draws, at_once)]
+        return [(1, min(self.work, draws * stride - done)) for done in range(0, draws * stride, self.work)]
 
 
 def _record(model: Model, state: State, relevance: Array) -> Arrays:
@@ -86,13 +107,27 @@ def _single_chunk(seed: Array, state: State, job: Job, *counters: Array, room: i
 
 
 @partial(jax.jit, static_argnames="room")
-def _batched_chunk(seeds: Array, states: State, job: Job, *counters: Array, room: int) -> tuple:
+def batched_chunk(seeds: Array, states: State, job: Job, *counters: Array, room: int) -> tuple:
+    """`_chunk` for all the chains of one job."""
     with for_gpu(True):
         return jax.vmap(lambda seed, state: _chunk(seed, state, job, counters, room))(seeds, states)
 
 
 _single_start = jax.jit(_start, compiler_options={"xla_backend_optimization_level": 0})
-_batched_start = jax.jit(jax.vmap(_start, (0, None)))
+batched_start = jax.jit(jax.vmap(_start, (0, None)))
+
+
+def seed_words(seed: int, chains: int) -> np.ndarray:
+    """For each chain, two words that key its sweeps and two that key its start."""
+    return np.stack([child.generate_state(4) for child in np.random.SeedSequence(seed).spawn(chains)])
+
+
+def draw_size(job: Job) -> tuple[int, int]:
+    """The coefficients and the bytes in one stored draw of one chain. Nothing is compiled."""
+    with jax.enable_x64(True):
+        state = _single_start.eval_shape(np.zeros(2, np.uint32), job)
+        draw = jax.eval_shape(lambda m, s: _record(m, s, s.paths.beta[:, 0]), job.model, state)
+    return draw["beta"].size, sum(array.size * array.dtype.itemsize for array in draw.values())
 
 
 def usable_cores() -> int:
@@ -108,7 +143,7 @@ class Chains:
     def __init__(self, job: Job, count: int, seed: int, devices: list[Any] | None = None) -> None:
         self.job, self.count, self.sweeps, self.batched = job, count, 0, devices is not None
         self.cores = usable_cores()
-        words = np.stack([child.generate_state(4) for child in np.random.SeedSequence(seed).spawn(count)])
+        words = seed_words(seed, count)
         if devices:
             used = max(n for n in range(1, len(devices) + 1) if count % n == 0)
             mesh = Mesh(np.array(devices[:used]), ("chain",))
@@ -118,33 +153,45 @@ class Chains:
         else:
             by_chain = self._everywhere = jax.devices("cpu")[0]
             self._groups, by_group = [slice(c, c + 1) for c in range(count)], list(words)
+        self._by_chain = by_chain
         self._seeds = [jax.device_put(w[..., :2], by_chain) for w in by_group]
 
-        placed, start = self._placed_job(), _batched_start if self.batched else _single_start
+        placed, start = self._placed_job(), batched_start if self.batched else _single_start
         with jax.enable_x64(True):
             self.states = [jax.device_put(start(w[..., 2:], placed), by_chain) for w in by_group]
         self.shape = self.states[0].paths.beta.shape[-2:]  # of one chain's coefficients
         together = count if self.batched else 1
-        self._room = int(np.clip(_CHUNK_CELLS // (together * np.prod(self.shape)), 1, 100))
-        self._work = int(np.clip(_CHUNK_WORK // np.size(job.data.X), 1, 500))
+        self.pace = Pace.of(job, together * int(np.prod(self.shape)))
         stored = self._call(0, placed, 0, 0, 1)[2]  # compiles once, before several threads would each do so
-        self.draw_bytes = sum(array.nbytes for array in stored.values()) // (together * self._room)
+        self.draw_bytes = sum(array.nbytes for array in stored.values()) // (together * self.pace.room)
 
     def advance(self, draws: int, stride: int, sink: Sink) -> Arrays:
         """Run `draws` times `stride` sweeps, and return each chain's sums of their statistics."""
-        at_once = int(np.clip(self._work // stride, 1, self._room))
-        return self._run([(min(at_once, draws - done), stride) for done in range(0, draws, at_once)], sink)
+        return self.sweep(self.pace.chunks(draws, stride, keep=True), sink, {})
 
     def skip(self, sweeps: int, sink: Sink) -> Arrays:
         """The same, when the draws are not wanted."""
-        return self._run([(1, min(self._work, sweeps - done)) for done in range(0, sweeps, self._work)], sink)
+        return self.sweep(self.pace.chunks(sweeps, 1, keep=False), sink, {})
 
-    def _run(self, chunks: list[tuple[int, int]], sink: Sink) -> Arrays:
+    def gather(self) -> State:
+        """The states in NumPy, with the chain as each array's first axis."""
+        states = jax.device_get(self.states)
+        return states[0] if self.batched else jax.tree.map(lambda *arrays: np.stack(arrays), *states)
+
+    def restore(self, states: State, sweeps: int) -> None:
+        """Go on from what `gather` gave after `sweeps` sweeps."""
+        picks = [slice(None)] if self.batched else range(self.count)
+        with jax.enable_x64(True):
+            self.states = [jax.device_put(jax.tree.map(itemgetter(c), states), self._by_chain) for c in picks]
+        self.sweeps = sweeps
+
+    def sweep(self, chunks: list[Chunk], sink: Sink, before: Arrays) -> Arrays:
+        """Run the chunks, and return each chain's sums of their statistics, added to the sums `before`."""
         stop, job = Event(), self._placed_job()
 
         def run(group: int) -> Arrays:
-            total: Arrays = {}
             members, first, offset = self._groups[group], self.sweeps, 0
+            total = {name: value[members] for name, value in before.items()}
             for draws, stride in chunks:
                 if stop.is_set():
                     break
@@ -169,6 +216,7 @@ class Chains:
             return jax.device_put(self.job, self._everywhere)
 
     def _call(self, group: int, job: Job, *counters: int) -> tuple:
-        compiled = _batched_chunk if self.batched else _single_chunk
+        compiled = batched_chunk if self.batched else _single_chunk
         with jax.enable_x64(True):
-            return compiled(self._seeds[group], self.states[group], job, *np.array(counters), room=self._room)
+            seeds, states = self._seeds[group], self.states[group]
+            return compiled(seeds, states, job, *np.array(counters), room=self.pace.room)

@@ -25,8 +25,10 @@ class Verdict(NamedTuple):
         return bool(self.passed.all())
 
 
-def judge(draws: dict[str, np.ndarray], cores: int = 1, every: int = 1) -> Verdict:
-    """From stored draws. `every` above one looks at fewer periods, for a quick first opinion."""
+def judge(
+    draws: dict[str, np.ndarray], cores: int = 1, every: int = 1, periods: int | None = None
+) -> Verdict:
+    """From stored draws, of the first `periods` or of all. `every` above one gives a quick first opinion."""
     relevance = draws["relevance"]
     chains, length, _ = relevance.shape
     above = relevance.mean(1) > RELEVANT
@@ -36,7 +38,7 @@ def judge(draws: dict[str, np.ndarray], cores: int = 1, every: int = 1) -> Verdi
         cells = (
             draws["beta"][:, :, j] if j < len(watched) - 1 else draws["sigma2"].reshape(chains, length, -1)
         )
-        rhats, sizes = rhat_and_ess(cells[:, :, ::-every], cores)
+        rhats, sizes = rhat_and_ess(cells[:, :, :periods][:, :, ::-every], cores)
         rhat[j], ess[j] = np.quantile(rhats, 0.99, method="higher"), np.quantile(sizes, 0.01, method="lower")
         passed[j] = np.mean((rhats < LARGEST_RHAT) & (sizes > ESS_PER_CHAIN * chains)) >= 0.99
     if length >= FEWEST_DRAWS:

@@ -9,12 +9,16 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from jdss.distributions.families import require_positive
-from jdss.engine.chains import Arrays, Chains
+from jdss.engine.chains import Arrays, Chains, Chunk, Job, Pace, usable_cores
 from jdss.engine.convergence import Verdict, judge, relevance_error
+from jdss.engine.ending import Ending
+from jdss.engine.step import State
 from jdss.engine.store import Store, capacity
 
 # Told the stage, the sweeps just finished, and the sweeps that the stage now plans, over all chains.
 Progress = Callable[[str, int, int], None]
+# Rewrites new draws in place, in the units in which they are to be judged and kept.
+Present = Callable[[Arrays], None]
 
 _FIRST_LOOK = 500
 _MOST_KEPT = 1000  # draws of each chain, when running until converged
@@ -40,12 +44,21 @@ class Schedule:
         require_positive("precision", self.precision)
         require_positive("memory", self.memory)
 
+    def thinning(self, draw_bytes: int) -> tuple[int, int]:
+        """The sweeps to a stored draw at first, and the draws that a chain has room for."""
+        room = capacity(self.memory, self.chains, draw_bytes)
+        if not self.draws:
+            return 1, min(room, _MOST_KEPT)
+        stride = -(-self.draws // room)
+        return stride, self.draws // stride
+
 
 class Run(NamedTuple):
     draws: Arrays  # (chain, draw, ...), thinned
     means: Arrays  # over every sweep of every chain
     sweeps: int  # of each chain, after warm-up
     verdict: Verdict | None  # if it was needed to stop
+    ending: Ending
 
 
 def require_count(name: str, value: Any, least: int) -> None:
@@ -53,21 +66,145 @@ def require_count(name: str, value: Any, least: int) -> None:
         raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}")
 
 
-def run(chains: Chains, schedule: Schedule, present: Callable[[Arrays], None], progress: Progress) -> Run:
-    """`present` rewrites new draws in place, in the units in which they are to be judged and kept."""
+def run(
+    chains: Chains, schedule: Schedule, present: Present, progress: Progress, periods: int | None = None
+) -> Run:
+    """Convergence is judged on the first `periods`, where the rest are padding, or by default on all."""
+    return finish(chains, Course(chains.job, schedule, chains.draw_bytes, present, progress, periods))
+
+
+def finish(chains: Chains, course: "Course") -> Run:
     with threadpool_limits(1, "blas"):
-        warm_up(chains, schedule.warmup, progress)
-        return _Sampling(chains, schedule, present, progress).finish()
+        while chunks := course.next(chains.pace):
+            follow(chains, course, chunks)
+    return course.result(chains.gather())
 
 
 def warm_up(chains: Chains, sweeps: int, progress: Progress) -> None:
-    def report(_chains: slice, _offset: int, _draws: Arrays, done: int) -> None:
-        progress("warm-up", done, sweeps * chains.count)
+    course = Course(chains.job, Schedule(chains.count, sweeps), chains.draw_bytes, ignore, progress)
+    while course.warming:
+        follow(chains, course, course.next(chains.pace))
 
-    for length in np.diff(np.unique((sweeps * np.array([0, *_WARMUP_SHARES])).astype(int))).tolist():
-        means = _means(chains.skip(length, report), length)
-        model, data, tuning = chains.job
-        chains.job = chains.job._replace(tuning=model.prior.retune(tuning, data, means))
+
+def follow(chains: Chains, course: "Course", chunks: list[Chunk]) -> None:
+    course.count(chunks, chains.sweep(chunks, course.receive, course.sums))
+    chains.job = course.job
+
+
+def ignore(*_: Any) -> None:
+    """In place of a `Progress`, a `Present` or a `Sink`."""
+
+
+class Course:
+    """Every decision of one run, and its results so far. Others do the sweeping.
+
+    They ask for the `next` chunks, run any number of the first, pass each one's draws to `receive`, and then
+    `count` them. How many they run at a time changes nothing, so a run can stop and go on after any chunk.
+    """
+
+    def __init__(
+        self,
+        job: Job,
+        schedule: Schedule,
+        draw_bytes: int,
+        present: Present,
+        progress: Progress,
+        periods: int | None = None,
+    ) -> None:
+        self.job, self.schedule, self.periods = job, schedule, periods
+        self._present, self._progress, self._draw_bytes = present, progress, draw_bytes
+        self.stride, room = schedule.thinning(draw_bytes)
+        self.store = Store(schedule.chains, room)
+        self.warmed, self.sweeps = 0, 0  # of each chain, in warm-up and after it
+        self.planned = schedule.draws or min(_FIRST_LOOK, schedule.max_draws)
+        self.sums: Arrays = {}  # by chain: since the last tuning, and then since warm-up
+        self._inherited = 0  # sweeps that `sums` leaves out
+        self._tunings = np.unique((schedule.warmup * np.array([0, *_WARMUP_SHARES])).astype(int)).tolist()
+        self._keeping = False
+        self._verdict: Verdict | None = None
+
+    def inherit(self, draws: Arrays, sweeps: int, stride: int) -> None:
+        """Follow on from a finished run. The schedule and the means then count only the further sweeps."""
+        schedule, length = self.schedule, draws["beta"].shape[1]
+        wanted = length + schedule.draws // stride if schedule.draws else _MOST_KEPT
+        room = max(length, min(wanted, capacity(schedule.memory, schedule.chains, self._draw_bytes)))
+        self.store = Store(schedule.chains, room + room % 2)
+        self.store.append(draws)
+        self.warmed, self.sweeps, self._inherited, self.stride = schedule.warmup, sweeps, sweeps, stride
+        self.planned = sweeps + schedule.draws if schedule.draws else min(max(_FIRST_LOOK, sweeps), self._cap)
+
+    @property
+    def warming(self) -> bool:
+        return self.warmed < self.schedule.warmup
+
+    def next(self, pace: Pace) -> list[Chunk]:
+        """The chunks up to the next decision, or none if the run is over."""
+        self._keeping, store = False, self.store
+        if self.warming:
+            return pace.chunks(min(n for n in self._tunings if n > self.warmed) - self.warmed, 1, keep=False)
+        while self._verdict is None:
+            wanted = (self.planned - self.sweeps) // self.stride
+            if wanted and store.length < store.room:
+                self._keeping = True
+                return pace.chunks(min(wanted, store.room - store.length), self.stride, keep=True)
+            if wanted:
+                store.halve()
+                self.stride *= 2
+            elif self.schedule.draws:
+                return pace.chunks(self.planned - self.sweeps, 1, keep=False)
+            else:
+                self._look()
+        return []
+
+    def receive(self, chains: slice, offset: int, new: Arrays, done: int) -> None:
+        """A `Sink`, which several threads may call at once."""
+        if self._keeping:
+            self._present(self.store.write(chains, offset, new))
+        self.report(done)
+
+    def report(self, done: int) -> None:
+        stage, total = ("warm-up", self.schedule.warmup) if self.warming else ("sampling", self.planned)
+        self._progress(stage, done, total * self.schedule.chains)
+
+    def count(self, chunks: list[Chunk], sums: Arrays) -> None:
+        """Every chain has run these chunks, which took `self.sums` to `sums`."""
+        self.sums, sweeps = sums, sum(draws * stride for draws, stride in chunks)
+        if not self.warming:
+            self.sweeps += sweeps
+            self.store.length += self._keeping * sum(draws for draws, _ in chunks)
+            return
+        self.warmed += sweeps
+        if self.warmed in self._tunings:
+            means = _means(sums, self.warmed - max(n for n in self._tunings if n < self.warmed))
+            model, data, tuning = self.job
+            self.job, self.sums = Job(model, data, model.prior.retune(tuning, data, means)), {}
+
+    def result(self, states: State) -> Run:
+        """`states` are the chains' last, as `Chains.gather` gives them."""
+        means, ending = _means(self.sums, self.sweeps - self._inherited), self.ending(states)
+        return Run(self.store.draws(), means, self.sweeps, self._verdict, ending)
+
+    def ending(self, states: State) -> Ending:
+        return Ending.of(states, self.job.tuning, self.stride)
+
+    @property
+    def _cap(self) -> int:
+        return self._inherited + self.schedule.max_draws
+
+    def _look(self) -> None:
+        """Give the verdict, or plan a longer run."""
+        draws, cores = self.store.draws(), usable_cores()
+        _means(self.sums, self.sweeps)
+        if self.planned == self._cap:
+            self._verdict = judge(draws, cores, periods=self.periods)
+            return
+        shortfall = relevance_error(draws["relevance"]).max() / self.schedule.precision
+        if shortfall <= 1 and judge(draws, cores, every=16, periods=self.periods).converged:
+            verdict = judge(draws, cores, periods=self.periods)
+            if verdict.converged:
+                self._verdict = verdict
+                return
+        self.planned = min(self._cap, int(self.planned * np.clip(0.8 * shortfall**2, 1.25, 2.0)))
 
 
 def _means(sums: Arrays, sweeps: int) -> Arrays:
@@ -78,65 +215,3 @@ def _means(sums: Arrays, sweeps: int) -> Arrays:
             "hyperparameters or a response that the predictors fit exactly"
         )
     return means
-
-
-class _Sampling:
-    def __init__(
-        self, chains: Chains, schedule: Schedule, present: Callable[[Arrays], None], progress: Progress
-    ) -> None:
-        self.chains, self.schedule, self.present, self.progress = chains, schedule, present, progress
-        room = capacity(schedule.memory, chains.count, chains.draw_bytes)
-        self.stride = -(-schedule.draws // room) if schedule.draws else 1
-        self.store = Store(
-            chains.count, schedule.draws // self.stride if schedule.draws else min(room, _MOST_KEPT)
-        )
-        self.sweeps, self.planned = 0, 0
-        self.sums: Arrays = {}
-
-    def finish(self) -> Run:
-        if self.schedule.draws:
-            self.planned, verdict = self.schedule.draws, None
-            self._keep(self.store.room)
-            if self.sweeps < self.planned:
-                self._add(
-                    self.chains.skip(self.planned - self.sweeps, self._report), self.planned - self.sweeps
-                )
-        else:
-            verdict = self._until_converged()
-        return Run(self.store.draws(), _means(self.sums, self.sweeps), self.sweeps, verdict)
-
-    def _until_converged(self) -> Verdict:
-        cap, cores = self.schedule.max_draws, self.chains.cores
-        self.planned = min(_FIRST_LOOK, cap)
-        while True:
-            while (wanted := (self.planned - self.sweeps) // self.stride) > 0:
-                if self.store.length == self.store.room:
-                    self.store.halve()
-                    self.stride *= 2
-                else:
-                    self._keep(min(wanted, self.store.room - self.store.length))
-            draws = self.store.draws()
-            _means(self.sums, self.sweeps)
-            if self.planned == cap:
-                return judge(draws, cores)
-            shortfall = relevance_error(draws["relevance"]).max() / self.schedule.precision
-            if shortfall <= 1 and judge(draws, cores, every=16).converged:
-                verdict = judge(draws, cores)
-                if verdict.converged:
-                    return verdict
-            self.planned = min(cap, int(self.planned * np.clip(0.8 * shortfall**2, 1.25, 2.0)))
-
-    def _keep(self, draws: int) -> None:
-        def sink(chains: slice, offset: int, new: Arrays, done: int) -> None:
-            self.present(self.store.write(chains, offset, new))
-            self._report(chains, offset, new, done)
-
-        self._add(self.chains.advance(draws, self.stride, sink), draws * self.stride)
-        self.store.length += draws
-
-    def _add(self, sums: Arrays, sweeps: int) -> None:
-        self.sums = {name: self.sums.get(name, 0) + total for name, total in sums.items()}
-        self.sweeps += sweeps
-
-    def _report(self, _chains: slice, _offset: int, _draws: Arrays, done: int) -> None:
-        self.progress("sampling", done, self.planned * self.chains.count)

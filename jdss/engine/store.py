@@ -34,6 +34,10 @@ class Store:
             views[name][...] = new
         return views
 
+    def append(self, draws: dict[str, np.ndarray]) -> None:
+        """Copy in draws of every chain, and count them."""
+        self.length += self.write(slice(None), 0, draws)["beta"].shape[1]
+
     def halve(self) -> None:
         """Keep every second draw, in place."""
         self.length //= 2
