@@ -9,57 +9,22 @@ import time
 from pathlib import Path
 
 import numpy as np
-from scipy.signal import lfilter
+
+from jdss.models.designs import RECIPES
 
 HERE = Path(__file__).parent
 
 
-def wander(rng, periods, persistence, sd, first=None):
-    """A stationary AR(1) with mean zero."""
-    shocks = rng.normal(0, sd * (1 - persistence**2) ** 0.5, periods)
-    shocks[0] = rng.normal(first or 0, sd)
-    return lfilter([1], [1, -persistence], shocks)
-
-
-def regression(rng, paths, predictors, correlation, noise=1.0):
-    """(y, X, beta): the paths at random among zeros, on predictors whose neighbours are correlated."""
-    periods = len(paths[0])
-    beta = np.zeros((periods, predictors))
-    beta[:, rng.choice(predictors, len(paths), replace=False)] = np.transpose(paths)
-    X = np.stack([wander(rng, predictors, correlation, 1.0) for _ in range(periods)])
-    return (X * beta).sum(1) + rng.normal(0, noise, periods), X, beta
-
-
 def switching(seed, periods, predictors, correlation=0.5):
-    """One coefficient drifts around 2, one fades from 2 and stops half way, one is −2 in two spells."""
-    rng, time_ = np.random.default_rng(seed), np.linspace(0, 1, periods + 1)[1:]
-    spells = (np.abs(time_ - 0.175) <= 0.075) | (np.abs(time_ - 0.675) <= 0.075)
-    paths = [
-        2 + wander(rng, periods, 0.97, 0.5),
-        wander(rng, periods, 0.97, 0.5, 2) * (time_ <= 0.5),
-        -2 * spells,
-    ]
-    return regression(rng, paths, predictors, correlation)
-
-
-def dense(seed):
-    rng = np.random.default_rng(seed)
-    return regression(rng, [rng.normal() + rng.normal(0, 0.07, 200).cumsum() for _ in range(8)], 8, 0.3)
-
-
-def static(seed):
-    return regression(
-        np.random.default_rng(seed), np.outer([1.5, -1, 0.6, -0.4, 0.25], np.ones(200)), 30, 0.5
+    """(y, X, beta). docs/studies.md describes the designs."""
+    return (
+        RECIPES["switching"]
+        ._replace(periods=periods, predictors=predictors, correlation=correlation)
+        .draw(seed)
     )
 
 
-def threshold(seed):
-    rng = np.random.default_rng(seed)
-    cut = [wander(rng, 100, 0.98, 2.5**0.5) for _ in range(3)]
-    paths = [3 + wander(rng, 100, 0.95, 1.0), *(np.where(np.abs(path) > 0.5, path, 0) for path in cut)]
-    return regression(rng, paths, 50, 0.0, noise=0.5)
-
-
+dense, static, threshold = (RECIPES[name].draw for name in ("dense", "static", "threshold"))
 DESIGNS = {
     "switch5": lambda seed: switching(seed, 200, 5, 0.0),
     "dense8": dense,
