@@ -6,10 +6,14 @@ from typing import Any
 # Names load on first use, so that `jdss --help` needs neither JAX nor pandas.
 _EXPORTS = {
     "jdss.api.backtesting": ("backtest", "compare"),
+    "jdss.api.batch": ("fit_batch",),
     "jdss.api.fitting": ("fit", "prepare"),
     "jdss.api.modes": ("lasso", "lasso_path", "ridge"),
     "jdss.api.penalties": ("choose_penalty",),
     "jdss.api.prior_modes": ("posterior_mode",),
+    "jdss.api.process_mode": ("process_mode",),
+    "jdss.api.process_mode_fit": ("fit_process_mode",),
+    "jdss.api.simulation": ("simulate", "simulate_covariance"),
     "jdss.api.static": ("fit_static",),
     "jdss.base.warnings": ("ConvergenceWarning", "FewDrawsWarning"),
     "jdss.data.tables": ("read_table",),

@@ -13,13 +13,15 @@ import typer
 from jdss.cli.backtest import backtest
 from jdss.cli.console import complain
 from jdss.cli.decide import decide
+from jdss.cli.extend import extend
 from jdss.cli.fit import fit
 from jdss.cli.forecast import forecast
+from jdss.cli.process_mode import process_mode
 from jdss.cli.report import report
 from jdss.cli.static import mode, prior, static
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
-for _command in (fit, report, forecast, backtest, static, mode, prior, decide):
+for _command in (fit, extend, report, forecast, backtest, static, mode, process_mode, prior, decide):
     app.command()(_command)
 
 
