@@ -127,6 +127,7 @@ def test_hyperparameters_in_a_configuration(configured):
         (HEAD + "[prior]\npersistence = { Beta = 3 }", "Beta takes a, b"),
         (HEAD + "[prior]\npersistence = [1, 2]", "persistence must be"),
         (HEAD + '[prior]\npublished = "yes"', "published must be true or false"),
+        (HEAD + '[prior]\nname = "ngar"\npublished = true', "ngar has no published preset"),
         (HEAD + "[errors]\nfreedom = 5", "student-t"),
     ],
 )

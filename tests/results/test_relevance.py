@@ -10,14 +10,15 @@ from made_up_fit import made_up_fit
 from jdss.data.export import write_csv
 from jdss.models.regression import Specification
 from jdss.results.decisions import SampledMarginal
-from jdss.results.report import as_written, findings, render_report
+from jdss.results.report import findings, render_report
 
 SWITCHING = re.compile(r"\b(on|off)\b|inclu|switch|slab|spike", re.I)
 
 
 @pytest.fixture
 def shrunk():
-    return made_up_fit(length=20, indicators=False, specification=Specification.of(exempt=["a/b"]))
+    specification = Specification.of("double-gamma", exempt=["a/b"])
+    return made_up_fit(length=20, indicators=False, specification=specification)
 
 
 def test_with_indicators_relevance_is_inclusion():
@@ -30,7 +31,7 @@ def test_with_indicators_relevance_is_inclusion():
 
 @pytest.mark.parametrize("name", ["inclusion", "ever_included"])
 def test_without_indicators_there_is_no_inclusion(shrunk, name):
-    with pytest.raises(ValueError, match=r"has no indicators.*fit\.relevance"):
+    with pytest.raises(ValueError, match=r"DoubleGamma has no indicators.*fit\.relevance"):
         getattr(shrunk, name)
 
 
@@ -66,7 +67,6 @@ def test_the_findings_without_indicators(shrunk):
 def test_nothing_is_said_to_switch_without_indicators(shrunk):
     text = re.sub("<[^>]*>", " ", render_report(shrunk).partition("<body")[2])
     assert "sizeable at some time" in text
-    text = text.replace(as_written(shrunk.specification.prior), "")
     assert not SWITCHING.findall(text + shrunk.plot().get_supxlabel())
 
 
