@@ -7,6 +7,7 @@ from typing import Any
 _EXPORTS = {
     "jdss.api.backtesting": ("backtest", "compare"),
     "jdss.api.batch": ("fit_batch",),
+    "jdss.api.dlm": ("DLM",),
     "jdss.api.fitting": ("fit", "prepare"),
     "jdss.api.modes": ("lasso", "lasso_path", "ridge"),
     "jdss.api.penalties": ("choose_penalty",),
