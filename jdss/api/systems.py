@@ -1,0 +1,163 @@
+"""`jdss.fit_covariance` and `jdss.fit_var`."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby
+from typing import Any, TypeVar
+
+import numpy as np
+
+from jdss.api.progress import progress_bar
+from jdss.base.warnings import ConvergenceWarning
+from jdss.data.design import INTERCEPT
+from jdss.data.inputs import Names
+from jdss.data.lags import whole_number
+from jdss.data.system import System, build_system, check_equations
+from jdss.engine.batch import run_many
+from jdss.engine.chains import draw_size, usable_cores
+from jdss.engine.devices import choose_devices
+from jdss.engine.run import Progress, Run, Schedule, require_count
+from jdss.models.regression import Specification
+from jdss.models.triangular import extend_mean
+from jdss.models.triangular_jobs import Padded, check_size, padded_sizes, share_memory
+from jdss.results.covariance import CovarianceFit
+from jdss.results.covariance_equation import Equation, padded_equation
+from jdss.results.var import VarFit
+
+Result = TypeVar("Result", bound=CovarianceFit)
+_PRECISION = 0.05  # Σ is settled long before the least certain of hundreds of links
+
+
+def fit_covariance(
+    Y: Any,
+    *,
+    prior: Any = "nmig",
+    volatility: Any = "stochastic",
+    errors: Any = "normal",
+    intercept: bool = True,
+    drifting_intercept: bool = False,
+    exempt: Names = (),
+    constant: Names = (),
+    standardize: bool = True,
+    columns: Names | None = None,
+    exclude: Names = (),
+    start: Any = None,
+    end: Any = None,
+    missing: str = "refuse",
+    chains: int = Schedule.chains,
+    warmup: int = Schedule.warmup,
+    draws: int | None = None,
+    max_draws: int = Schedule.max_draws,
+    precision: float = _PRECISION,
+    memory: float = Schedule.memory,
+    sampler: str = "default",
+    device: str = "auto",
+    seed: int = 0,
+    progress: bool = True,
+) -> CovarianceFit:
+    """Fit a covariance matrix that changes over time, by regressing each series on those before it.
+
+    The order of the series matters: another order is another model. See docs/covariance.md.
+
+    Args:
+        Y: The series, time by series: an array or a DataFrame.
+        intercept: False takes every series to have a mean of zero.
+        drifting_intercept: Whether the intercepts drift. By default they are constant.
+        exempt: Series whose coefficients are exempt from selection, in every equation.
+        constant: Series whose coefficients are the same in every period.
+        columns: The series to use, in their order; by default all.
+        missing: For a period in which some series are missing: "refuse", "trim" the sample, "drop" those
+            series, or "skip" the period in the equations that need them.
+        memory: Gigabytes for the draws of all the equations together.
+
+    The other arguments are those of `jdss.fit`, and apply to each equation.
+
+    Raises:
+        ValueError: For bad input, before anything is compiled.
+    """
+    return _fit(CovarianceFit, lags=0, **locals())
+
+
+def fit_var(Y: Any, lags: int = 1, **options: Any) -> VarFit:
+    """Fit a vector autoregression whose coefficients and covariance change over time.
+
+    Each equation has `lags` lags of every series, and the current values of the series before its own. Its
+    own first lag is exempt from selection. The order of the series matters. See docs/var.md.
+
+    `options` are those of `fit_covariance`, but `drifting_intercept` is on by default. In `exempt` and
+    `constant` a series stands for its current value and all its lags; `gdp_lag2` names one of them.
+    """
+    defaults = (fit_covariance.__kwdefaults__ or {}) | {"drifting_intercept": True}
+    for name in options.keys() - defaults.keys():
+        raise TypeError(f"fit_var() got an unexpected keyword argument {name!r}")
+    return _fit(VarFit, Y, lags=whole_number(lags, "lags", 1), **defaults | options)
+
+
+def lay_out(Y: Any, **options: Any) -> System:
+    """The checked data. Options that do not concern them are passed over."""
+    system = build_system(Y, **{n: options[n] for n in build_system.__kwdefaults__ or () if n in options})
+    check_size(*system.Y.shape, system.paths)
+    check_equations(system)
+    return system
+
+
+def _fit(kind: type[Result], Y: Any, *, seed: int, device: str, progress: bool, **options: Any) -> Result:
+    schedule = Schedule(*(options[name] for name in Schedule.__dataclass_fields__))
+    require_count("seed", seed, 0)
+    system = lay_out(Y, **options)
+    steady = [INTERCEPT] if system.intercept and not options["drifting_intercept"] else []
+    specification = Specification.of(
+        exempt=system.resolve(options["exempt"]),
+        constant=steady + system.resolve(options["constant"]),
+        **{name: options[name] for name in ("prior", "volatility", "errors", "standardize", "sampler")},
+    )
+    periods, count = system.Y.shape
+    devices = choose_devices(device, count * schedule.chains, usable_cores())
+    sizes = padded_sizes([*map(system.size, range(count))], periods)
+    padded = [padded_equation(system, specification, i, size) for i, size in enumerate(sizes)]
+    working, room = share_memory(schedule.memory, schedule.chains, *_draw_bytes(system, padded[-1]))
+
+    equations: list[Equation] = []
+    covariance, links = np.zeros((periods, count, count)), slice(system.size(0), None)
+    with progress_bar(progress) as report:
+
+        def labelled(stage: str, done: int, total: int) -> None:
+            report(f"equation {len(equations) + 1} of {count}: {stage}", done, total)
+
+        for result in _runs(padded, seed, replace(schedule, memory=working), devices, labelled):
+            own = padded[len(equations)]
+            own.scaling.restore_coefficients(result.means["beta"])
+            equation = Equation.of(result, own.size)
+            mean, variance = equation.means["beta"][links], equation.variances().mean(0)
+            extend_mean(covariance, mean, equation.coefficients()[:, links], variance)
+            equations.append(equation.thinned(room))
+            del result, equation  # before the next equation's draws arrive
+
+    shortest = min(equation.length for equation in equations)
+    for i in range(count):
+        equations[i] = equations[i].thinned(shortest)
+    settings = {"seed": int(seed), "warmup": int(schedule.warmup)}
+    fitted = kind(system, specification, tuple(equations), covariance, settings)
+    if schedule.draws is None and not fitted.converged:
+        warnings.warn(fitted.advice(), ConvergenceWarning, stacklevel=3)
+    return fitted
+
+
+def _draw_bytes(system: System, largest: Padded) -> tuple[int, int]:
+    """One stored draw of the whole system, at most, and one of its largest equation."""
+    working, count = draw_size(largest.job)[1], len(system.series)
+    # A draw's noise takes under 20 bytes a period whatever the equation's size. The rest is by predictor.
+    return -(-working * system.paths // largest.size) + 20 * count * len(system.Y), working
+
+
+def _runs(
+    padded: Sequence[Padded], seed: int, schedule: Schedule, devices: list[Any] | None, progress: Progress
+) -> Iterator[Run]:
+    """In the equations' order, which is that of their sizes. Each size is one compiled program."""
+    seeds = np.random.SeedSequence(seed).generate_state(len(padded), np.uint64).tolist()
+    for _, group in groupby(range(len(padded)), lambda i: len(padded[i].job.data.X)):
+        jobs, own_seeds, presents = zip(
+            *((padded[i].job, seeds[i], padded[i].present) for i in group), strict=True
+        )
+        yield from run_many(jobs, own_seeds, schedule, presents, devices, progress)

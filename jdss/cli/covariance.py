@@ -1,0 +1,178 @@
+"""`jdss covariance` and `jdss var`, and what `jdss forecast` does with their fits."""
+
+import textwrap
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import jdss
+from jdss.cli.console import complain, print_notes
+from jdss.cli.options import Level, Out, table_command
+from jdss.cli.request import Request, split_names
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from jdss.data.system import System
+    from jdss.results.covariance import CovarianceFit
+    from jdss.results.covariance_forecast import SystemForecast
+
+_system_command = partial(table_command, without=("y", "lags", "own_lags", "horizon"))
+Columns = Annotated[
+    list[str] | None,
+    typer.Option(metavar="NAMES", help="The series, in their order, with commas between them. Default: all."),
+]
+Missing = Annotated[
+    str,
+    typer.Option(metavar="RULE", help="For gaps: refuse, trim the sample, drop the series, or skip them."),
+]
+Volatility = Annotated[str, typer.Option(metavar="NAME", help="stochastic or constant.")]
+Drifting = Annotated[bool, typer.Option(help="Let the intercepts drift.")]
+Steps = Annotated[int | None, typer.Option(metavar="N", help="Also forecast so many periods.")]
+
+
+@_system_command
+def covariance(
+    request: Request,
+    *,
+    columns: Columns = None,
+    missing: Missing = "refuse",
+    volatility: Volatility = "stochastic",
+    drifting_intercept: Drifting = False,
+    steps: Steps = None,
+    out: Out = Path("results"),
+    level: Level = 0.9,
+) -> None:
+    """Fit a covariance matrix that changes over time. The order of the series matters."""
+    own = dict(columns=columns, missing=missing, volatility=volatility, drifting_intercept=drifting_intercept)
+    _fit_and_write(request, own, jdss.fit_covariance, steps, out, level, lambda system: lambda fit: {})
+
+
+@_system_command
+def var(
+    request: Request,
+    *,
+    lags: Annotated[int, typer.Option(metavar="P", help="How many lags of every series.")] = 1,
+    columns: Columns = None,
+    missing: Missing = "refuse",
+    volatility: Volatility = "stochastic",
+    drifting_intercept: Drifting = True,
+    steps: Steps = None,
+    at: Annotated[
+        list[str] | None, typer.Option(metavar="PERIODS", help="For impulse responses. Default: the last.")
+    ] = None,
+    response_steps: Annotated[int, typer.Option(metavar="N", help="How far to follow a shock.")] = 20,
+    shock: Annotated[str, typer.Option(metavar="SIZE", help="sd, a standard deviation, or unit.")] = "sd",
+    stable: Annotated[bool, typer.Option(help="Leave explosive draws out of the responses.")] = False,
+    out: Out = Path("results"),
+    level: Level = 0.9,
+) -> None:
+    """Fit a vector autoregression that changes over time. The order of the series matters."""
+    from jdss.data.lags import whole_number
+    from jdss.results.covariance_paths import find_period
+    from jdss.results.var import check_responses
+
+    def plan(system: "System") -> Callable[[Any], dict[str, Any]]:
+        times = split_names(at) if at else [None]
+        positions = [find_period(system.Y.index, time) for time in times]
+        check_responses(len(positions), response_steps, len(system.series), shock)
+
+        def files(fit: Any) -> dict[str, Any]:
+            responses = fit.impulse_responses(times, response_steps, shock=shock, stable=stable, level=level)
+            return {
+                "explosive.csv": fit.explosive.rename_axis("time").reset_index(),
+                "responses.csv": responses.to_frame(),
+                "responses.png": responses.plot(),
+            }
+
+        return files
+
+    own = dict(columns=columns, missing=missing, volatility=volatility, drifting_intercept=drifting_intercept)
+    _fit_and_write(
+        request, own | {"lags": whole_number(lags, "lags", 1)}, jdss.fit_var, steps, out, level, plan
+    )
+
+
+def forecast_system(
+    fit: "CovarianceFit", rows: "pd.DataFrame | None", steps: int | None, out: Path, level: float, seed: int
+) -> None:
+    """`jdss forecast` on a saved system. `rows` are later values of its series, which are scored."""
+    from jdss.data.export import atomic_folder
+
+    result = fit.forecast((1 if rows is None else len(rows)) if steps is None else steps, seed=seed)
+    files = {} if rows is None else {"scores.csv": result.log_score(rows).rename_axis("time").reset_index()}
+    files |= _forecast_files(result, level)
+    with atomic_folder(out) as folder:
+        _write(files, folder)
+    if not fit.converged:
+        complain("warning", f"the fit has {fit.advice()}")
+    typer.echo(files["forecast.csv"].to_string(float_format="{:.4g}".format, index=False, max_rows=40))
+    if rows is not None:
+        typer.echo(f"Mean joint log score: {files['scores.csv']['log_score'].mean():.4g}")
+    typer.echo(f"Wrote {', '.join(files)} to {out}")
+
+
+def _fit_and_write(
+    request: Request,
+    own: dict[str, Any],
+    fitter: Callable[..., Any],
+    steps: int | None,
+    out: Path,
+    level: float,
+    plan: Callable[["System"], Callable[[Any], dict[str, Any]]],
+) -> None:
+    """`plan` checks a command's own requests before the wait, and gives what makes their files."""
+    given = {name: value for name, value in own.items() if value is not None}
+    # `Request` wants a response, which a system does not have.
+    _, table, options = Request(request.file, request.reading, request.options | given | {"y": ""}).load()
+
+    from jdss.api.systems import lay_out
+    from jdss.data.export import atomic_folder
+    from jdss.results.covariance_forecast import check_forecast
+    from jdss.results.covariance_report import findings
+    from jdss.results.decisions import tails
+
+    system = lay_out(table, **options)
+    print_notes(system.notes)
+    tails(level)
+    further = plan(system)
+    if steps is not None:
+        check_forecast(system, steps)
+    with atomic_folder(out) as folder:
+        fit = fitter(table, **options)
+        files = {"covariance.csv": fit.covariance_frame(level), "coefficients.csv": fit.to_frame(level)}
+        files |= further(fit)
+        if steps is not None:
+            files |= _forecast_files(fit.forecast(steps, seed=fit.settings["seed"]), level)
+        _write(files, folder)
+        fit.save(folder / "fit.nc")
+        fit.report(folder / "report.html", level)
+    for finding in findings(fit):
+        typer.echo(textwrap.fill(finding, 100, initial_indent="- ", subsequent_indent="  "))
+    if fit.converged:
+        typer.echo(f"Converged, with at most {fit.summary()['sweeps'].max():,} sweeps a chain.")
+    elif "draws" in options:  # a run that stops at its cap has warned already
+        complain("warning", fit.advice())
+    typer.echo(f"Wrote {', '.join(files)}, fit.nc and report.html to {out}")
+
+
+def _forecast_files(forecast: "SystemForecast", level: float) -> dict[str, Any]:
+    return {
+        "forecast.csv": forecast.to_frame(level).reset_index(),
+        "forecast-covariance.csv": forecast.covariance_frame(level),
+        "forecast.png": forecast.plot(level=level),
+    }
+
+
+def _write(files: dict[str, Any], folder: Path) -> None:
+    from jdss.data.export import write_csv
+    from jdss.results.plots_style import as_png
+
+    for name, content in files.items():
+        if name.endswith(".png"):
+            (folder / name).write_bytes(as_png(content))
+        else:
+            write_csv(content, folder / name)

@@ -1,0 +1,74 @@
+"""The report on a fitted system."""
+
+import numpy as np
+
+from jdss.data.columns import listing, row_name
+from jdss.results.covariance import CovarianceFit
+from jdss.results.covariance_plots import moving_pairs
+from jdss.results.report import as_written
+from jdss.results.report_page import Section, render_page
+from jdss.results.var import VarFit
+
+_MOST_SENTENCES = 3
+
+
+def render_report(fit: CovarianceFit, level: float = 0.9) -> str:
+    """The report as one HTML page."""
+    index, lags = fit.index, fit.system.lags
+    subtitle = (
+        f"{len(index):,} periods, {row_name(index, 0)} to {row_name(index, -1)}; {len(fit.series)} series"
+        + (
+            f", with {lags} lag(s). Correlations and volatilities are those of the one-step errors."
+            if lags
+            else "."
+        )
+    )
+    links = (
+        "A row, written a ~ b, is the coefficient of b in the equation of a. It holds that equation's other "
+        "predictors fixed, so a link can be off while the two series are correlated."
+    )
+    correlations = fit.plot("correlations", level=level)
+    settings = [f"{name}: {as_written(value)}" for name, value in vars(fit.specification).items() if value]
+    sections = [
+        Section("How the series move together", [findings(fit), correlations, fit.plot("matrix")]),
+        Section("Volatility", [fit.plot("volatility", level=level)]),
+        Section("Which links matter, and when", [links, fit.plot("relevance")]),
+    ]
+    if isinstance(fit, VarFit):
+        about = (
+            "Responses to a shock of one standard deviation, with the last period's coefficients held fixed."
+        )
+        sections.append(Section("Impulse responses", [about, fit.impulse_responses(level=level).plot()]))
+    sections += [
+        Section("The data", [list(fit.system.notes) or ["Nothing was trimmed or dropped."]]),
+        Section("Every equation", [fit.summary()], folded=len(fit.series) > 15),
+        Section("Model and settings", [settings], folded=True),
+    ]
+    warning = (
+        None if fit.converged else f"Treat these results as provisional. The sampler has {fit.advice()}."
+    )
+    title = "A time-varying vector autoregression" if lags else "A time-varying covariance"
+    return render_page(title, subtitle, sections, warning)
+
+
+def findings(fit: CovarianceFit) -> list[str]:
+    """The order of the series, the correlations that move most, and a VAR's explosive share."""
+    lines = [f"The results depend on the order of the series: {listing(fit.series.tolist())}."]
+    correlation, errors = fit.correlation, "the errors in " * bool(fit.system.lags)
+    for i, j in moving_pairs(fit, _MOST_SENTENCES):
+        path = correlation[:, i, j]
+        low, high = (f"{path[t]:.2f} ({row_name(fit.index, t)})" for t in (path.argmin(), path.argmax()))
+        lines.append(
+            f"The correlation of {errors}{fit.series[j]} and {fit.series[i]} ranges from {low} to {high}, "
+            f"and ends at {path[-1]:.2f}."
+        )
+    if isinstance(fit, VarFit):
+        shares = fit.explosive.to_numpy()
+        worst = f", {shares.max():.1%} at most ({row_name(fit.index, np.argmax(shares))})" * bool(
+            shares.any()
+        )
+        lines.append(
+            f"Explosive draws are {shares.mean():.1%} of an average period's{worst}, and {shares[-1]:.1%} of "
+            "the last period's."
+        )
+    return lines
