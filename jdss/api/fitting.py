@@ -1,19 +1,21 @@
 """`jdss.fit`, and `jdss.prepare` for those who run the sweep themselves."""
 
-import warnings
-from collections.abc import Sequence
+import inspect
+import os
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from jdss.api.progress import progress_bar
-from jdss.base.warnings import ConvergenceWarning
+from jdss.base.warnings import ConvergenceWarning as ConvergenceWarning
 from jdss.data.columns import require_known
 from jdss.data.design import Design, build_design
 from jdss.data.inputs import Names, as_names
 from jdss.engine.chains import Chains, Job, usable_cores
 from jdss.engine.devices import choose_devices
-from jdss.engine.run import Schedule, require_count, run
+from jdss.engine.progress import progress_bar
+from jdss.engine.run import Schedule, require_count
 from jdss.models.regression import Specification
-from jdss.results.fit import MEANS, Fit
+from jdss.results.fit import Fit
+from jdss.results.sampled import Plan
 
 
 def fit(
@@ -44,6 +46,7 @@ def fit(
     sampler: str = "default",
     device: str = "auto",
     seed: int = 0,
+    checkpoint: str | os.PathLike[str] | None = None,
     progress: bool = True,
 ) -> Fit:
     """Fit a regression whose coefficients drift, and switch on and off or shrink towards zero.
@@ -78,50 +81,33 @@ def fit(
         sampler: "default", or for a `SpikeSlab` "gibbs", the published sweep, which has the same posterior.
         device: "cpu", "gpu", or "auto" for a GPU only where there are many chains.
         seed: The same seed gives the same result.
+        checkpoint: A file to keep the run in as it goes. If it is stopped or killed, the same call takes it
+            up again and gives the result of an unbroken run. The file stays until you delete it.
         progress: Whether to show a progress bar in a terminal or notebook.
 
     Raises:
-        ValueError: For bad input, before anything is compiled.
+        ValueError: For bad input or another run's checkpoint, before anything is compiled.
     """
-    schedule = Schedule(chains, warmup, draws, max_draws, precision, memory)
-    require_count("seed", seed, 0)
-    design = build_design(
-        y,
-        X,
-        intercept=intercept,
-        columns=columns,
-        exclude=exclude,
-        lags=lags,
-        own_lags=own_lags,
-        horizon=horizon,
-        start=start,
-        end=end,
-        missing=missing,
-    )
-    specification = specify(
-        design,
-        exempt,
-        constant,
-        prior=prior,
-        volatility=volatility,
-        errors=errors,
-        standardize=standardize,
-        sampler=sampler,
-    )
+    plan = plan_fit(locals())
     devices = choose_devices(device, chains, usable_cores())
-    job, scaling = specification.job(design.y.to_numpy(), design.matrix, design.names, design.intercept)
+    file = plan.checkpoint(checkpoint, devices)
     with progress_bar(progress) as report:
-        result = run(Chains(job, chains, seed, devices), schedule, scaling.restore, report)
-
-    means = {name: result.means[name] for name in MEANS if name in result.means}
-    scaling.restore_coefficients(means["beta"])
-    settings = {"seed": int(seed), "warmup": int(warmup), "sweeps": int(result.sweeps)}
-    fitted = Fit(design, specification, result.draws, means, settings)
-    if result.verdict is not None:
-        vars(fitted)["verdict"] = result.verdict
-        if not fitted.converged:
-            warnings.warn(fitted.advice(), ConvergenceWarning, stacklevel=2)
+        fitted = plan.sample(Chains(plan.job, chains, seed, devices), file, report)
+    plan.warn_if_capped(fitted)
     return fitted
+
+
+def plan_fit(arguments: Mapping[str, Any]) -> Plan:
+    """From all of `fit`'s arguments, by name. Each part takes those that its own signature names."""
+
+    def build(part: Callable[..., Any], **changes: Any) -> Any:
+        return part(**{name: arguments[name] for name in inspect.signature(part).parameters} | changes)
+
+    schedule = build(Schedule)
+    require_count("seed", arguments["seed"], 0)
+    design = build(build_design)
+    roles = {name: resolve_columns(design, arguments[name]) for name in ("exempt", "constant")}
+    return Plan.of(design, build(Specification.of, **roles), schedule, arguments["seed"])
 
 
 def prepare(y: Any, X: Any = None, *, intercept: bool = True, **options: Any) -> Job:
@@ -137,6 +123,9 @@ def prepare(y: Any, X: Any = None, *, intercept: bool = True, **options: Any) ->
 
 
 def specify(design: Design, exempt: Names = (), constant: Names = (), **options: Any) -> Specification:
+    """For those who take `fit`'s options and run the sampler themselves."""
+    if options.pop("checkpoint", None) is not None:
+        raise ValueError("only jdss.fit and Fit.extend take a checkpoint")
     return Specification.of(
         exempt=resolve_columns(design, exempt), constant=resolve_columns(design, constant), **options
     )

@@ -2,7 +2,9 @@
 
 import inspect
 import textwrap
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,35 +15,49 @@ from jdss.cli.console import complain, print_notes
 from jdss.cli.options import Level, Out, table_command
 from jdss.cli.request import Request
 
+_FILES = "coefficients.csv", "fit.nc", "report.html"
 
-@table_command
+
+@partial(table_command, resumable=True)
 def fit(request: Request, *, out: Out = Path("results"), level: Level = 0.9) -> None:
     """Fit a regression to a table, and write coefficients.csv, fit.nc and report.html."""
-    result = fit_and_write(request, out, level, lambda y, table, options: jdss.fit(y, table, **options))
+    with removing(request.options.get("checkpoint"), out):
+        result = fit_and_write(request, out, level, lambda y, table, options: jdss.fit(y, table, **options))
+    conclude_run(out, result, "draws" in request.options)
 
-    from jdss.results.report import findings
 
-    converged = f"Converged, with {result.settings['sweeps']:,} sweeps a chain." if result.converged else None
-    conclude(request, out, result, findings(result), converged)
+@contextmanager
+def removing(checkpoint: Path | None, out: Path) -> Iterator[None]:
+    """Delete the checkpoint once the block has written the results, which hold all that it did."""
+    file = checkpoint and checkpoint.expanduser().resolve()
+    if file in [(out.expanduser() / name).resolve() for name in _FILES]:
+        raise ValueError(f"the checkpoint {checkpoint} is one of the results: name another file")
+    yield
+    if file:
+        file.unlink(missing_ok=True)
 
 
 def fit_and_write(
     request: Request, out: Path, level: float, fitter: Callable[[str, Any, dict[str, Any]], Any]
 ) -> Any:
-    """Give what `request.load` returns to `fitter`, and write the fit's three files, all or none."""
+    """Give what `request.load` returns to `fitter`, and write the fit's files."""
     from jdss.data.design import build_design
-    from jdss.data.export import atomic_folder, write_csv
 
     y, table, options = request.load()
     # Say what is trimmed or dropped before the wait, while the run is still cheap to stop.
     wanted = inspect.signature(build_design).parameters
     print_notes(build_design(y, table, **{name: options[name] for name in options if name in wanted}).notes)
+    return write_fit(out, level, lambda: fitter(y, table, options))
 
+
+def write_fit(out: Path, level: float, fitter: Callable[[], Any]) -> Any:
+    """Check `out` and `level`, then fit, and write the three files, all or none."""
+    from jdss.data.export import atomic_folder, write_csv
     from jdss.results.decisions import tails
 
     tails(level)
     with atomic_folder(out) as folder:
-        result = fitter(y, table, options)
+        result = fitter()
         write_csv(result.to_frame(level), folder / "coefficients.csv")
         result.save(folder / "fit.nc")
         result.report(folder / "report.html", level)
@@ -49,9 +65,20 @@ def fit_and_write(
 
 
 def conclude(request: Request, out: Path, result: Any, findings: list[str], computation: str | None) -> None:
+    _conclude(out, result, findings, computation, "draws" in request.options)
+
+
+def conclude_run(out: Path, result: Any, fixed_length: bool) -> None:
+    from jdss.results.report import findings
+
+    converged = f"Converged, with {result.settings['sweeps']:,} sweeps a chain." if result.converged else None
+    _conclude(out, result, findings(result), converged, fixed_length)
+
+
+def _conclude(out: Path, result: Any, findings: list[str], computation: str | None, fixed: bool) -> None:
     for finding in findings:
         typer.echo(textwrap.fill(finding, 100, initial_indent="- ", subsequent_indent="  "))
-    if "draws" in request.options and not result.converged:  # a run that stops at its cap has warned already
+    if fixed and not result.converged:  # a run that stops at its cap has warned already
         complain("warning", result.advice())
     if computation:
         typer.echo(computation)

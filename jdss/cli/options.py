@@ -77,6 +77,7 @@ RUN = _group(
     sampler=(str, "NAME", "default, or gibbs for the published sweep of a spike-and-slab law."),
     device=(str, "NAME", "auto (default), cpu or gpu."),
     seed=(int, "N", "The same seed gives the same result."),
+    checkpoint=(Path, "FILE", "Keep the run here as it goes, so that the same command resumes it."),
     progress=(bool, "", "Show a progress bar in a terminal. On by default."),
 )
 Level = Annotated[float, typer.Option(metavar="P", help="The probability that intervals and bands cover.")]
@@ -86,12 +87,16 @@ _FILE = Annotated[
 ]
 
 
-def table_command(command: Callable[..., None], without: Collection[str] = ()) -> Callable[..., None]:
+def table_command(
+    command: Callable[..., None], without: Collection[str] = (), resumable: bool = False
+) -> Callable[..., None]:
     """Give `command(request, *, ...)` a FILE argument and the shared options, beside its own.
 
     Its own options are annotated for typer and have defaults. They can be set in a configuration too, and
-    one that has the name of a shared option takes its place. Shared options in `without` are left out.
+    one that has the name of a shared option takes its place. Shared options in `without` are left out,
+    and so is --checkpoint unless the command is `resumable`.
     """
+    without = {*without} if resumable else {*without, "checkpoint"}
     keyword = inspect.Parameter.KEYWORD_ONLY
     own = {p.name: p.replace(kind=keyword) for p in list(inspect.signature(command).parameters.values())[1:]}
     options = {n: p for n, p in (COLUMNS | MODEL | RUN | TABLE).items() if n not in without} | own

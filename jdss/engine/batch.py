@@ -177,7 +177,7 @@ def _sweep_group(lanes: list[_Lane], width: int, by_job: NamedSharding, room: in
                 firsts[i], draws[i] = lane.course.warmed + lane.course.sweeps, lane.chunks[0][0]
         states, *results = group_chunk(seeds, states, jobs, firsts, draws, np.int64(stride), room=room)
         results = jax.device_get(results)
-        for i in np.flatnonzero(draws):
+        for i in np.flatnonzero(draws).tolist():
             lanes[i].take(*jax.tree.map(itemgetter(i), results))
     states = jax.device_get(states)
     for i, lane in enumerate(lanes):

@@ -117,6 +117,10 @@ _single_start = jax.jit(_start, compiler_options={"xla_backend_optimization_leve
 batched_start = jax.jit(jax.vmap(_start, (0, None)))
 
 
+def sweeps_in(chunks: list[Chunk]) -> int:
+    return sum(draws * stride for draws, stride in chunks)
+
+
 def seed_words(seed: int, chains: int) -> np.ndarray:
     """For each chain, two words that key its sweeps and two that key its start."""
     return np.stack([child.generate_state(4) for child in np.random.SeedSequence(seed).spawn(chains)])
@@ -208,7 +212,7 @@ class Chains:
                 totals = list(pool.map(run, range(len(self._groups))))
             finally:
                 stop.set()
-        self.sweeps += sum(draws * stride for draws, stride in chunks)
+        self.sweeps += sweeps_in(chunks)
         return {name: np.concatenate([total[name] for total in totals]) for name in totals[0]}
 
     def _placed_job(self) -> Job:

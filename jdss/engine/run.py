@@ -1,6 +1,6 @@
 """A whole run: warm-up, then sampling for a set length or until converged."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, NamedTuple
@@ -9,7 +9,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from jdss.distributions.families import require_positive
-from jdss.engine.chains import Arrays, Chains, Chunk, Job, Pace, usable_cores
+from jdss.engine.chains import Arrays, Chains, Chunk, Job, Pace, sweeps_in, usable_cores
 from jdss.engine.convergence import Verdict, judge, relevance_error
 from jdss.engine.ending import Ending
 from jdss.engine.step import State
@@ -73,10 +73,16 @@ def run(
     return finish(chains, Course(chains.job, schedule, chains.draw_bytes, present, progress, periods))
 
 
-def finish(chains: Chains, course: "Course") -> Run:
+def _straight_through(chains: Chains, course: "Course") -> None:
+    while chunks := course.next(chains.pace):
+        follow(chains, course, chunks)
+
+
+def finish(
+    chains: Chains, course: "Course", drive: Callable[[Chains, "Course"], None] = _straight_through
+) -> Run:
     with threadpool_limits(1, "blas"):
-        while chunks := course.next(chains.pace):
-            follow(chains, course, chunks)
+        drive(chains, course)
     return course.result(chains.gather())
 
 
@@ -102,6 +108,8 @@ class Course:
     `count` them. How many they run at a time changes nothing, so a run can stop and go on after any chunk.
     """
 
+    POSITION = "warmed", "sweeps", "planned", "stride"
+
     def __init__(
         self,
         job: Job,
@@ -123,15 +131,23 @@ class Course:
         self._keeping = False
         self._verdict: Verdict | None = None
 
-    def inherit(self, draws: Arrays, sweeps: int, stride: int) -> None:
+    def inherit(self, job: Job, draws: Arrays, sweeps: int, stride: int) -> None:
         """Follow on from a finished run. The schedule and the means then count only the further sweeps."""
-        schedule, length = self.schedule, draws["beta"].shape[1]
+        self.job, schedule, length = job, self.schedule, draws["beta"].shape[1]
         wanted = length + schedule.draws // stride if schedule.draws else _MOST_KEPT
         room = max(length, min(wanted, capacity(schedule.memory, schedule.chains, self._draw_bytes)))
         self.store = Store(schedule.chains, room + room % 2)
         self.store.append(draws)
         self.warmed, self.sweeps, self._inherited, self.stride = schedule.warmup, sweeps, sweeps, stride
         self.planned = sweeps + schedule.draws if schedule.draws else min(max(_FIRST_LOOK, sweeps), self._cap)
+
+    def resume(self, position: dict[str, int], job: Job, sums: Arrays, blocks: Iterable[Arrays]) -> None:
+        """Go back to a `POSITION` of this same run, with the tuning, sums and stored draws that it had."""
+        vars(self).update(position)
+        self.job, self.sums, self.store.length = job, sums, 0
+        for block in blocks:
+            self.store.append(block)
+        self._report((self.warmed if self.warming else self.sweeps - self._inherited) * self.schedule.chains)
 
     @property
     def warming(self) -> bool:
@@ -160,15 +176,11 @@ class Course:
         """A `Sink`, which several threads may call at once."""
         if self._keeping:
             self._present(self.store.write(chains, offset, new))
-        self.report(done)
-
-    def report(self, done: int) -> None:
-        stage, total = ("warm-up", self.schedule.warmup) if self.warming else ("sampling", self.planned)
-        self._progress(stage, done, total * self.schedule.chains)
+        self._report(done)
 
     def count(self, chunks: list[Chunk], sums: Arrays) -> None:
         """Every chain has run these chunks, which took `self.sums` to `sums`."""
-        self.sums, sweeps = sums, sum(draws * stride for draws, stride in chunks)
+        self.sums, sweeps = sums, sweeps_in(chunks)
         if not self.warming:
             self.sweeps += sweeps
             self.store.length += self._keeping * sum(draws for draws, _ in chunks)
@@ -190,6 +202,10 @@ class Course:
     @property
     def _cap(self) -> int:
         return self._inherited + self.schedule.max_draws
+
+    def _report(self, done: int) -> None:
+        total = self.schedule.warmup if self.warming else self.planned - self._inherited
+        self._progress("warm-up" if self.warming else "sampling", done, total * self.schedule.chains)
 
     def _look(self) -> None:
         """Give the verdict, or plan a longer run."""

@@ -9,11 +9,10 @@ from threadpoolctl import threadpool_limits
 
 from jdss.engine.chains import Chains, Job
 from jdss.engine.convergence import judge
-from jdss.engine.run import Run, Schedule, run
+from jdss.engine.run import Schedule, ignore, run
 from jdss.models.forecast import predict
 from jdss.models.forecast_laws import Law
 from jdss.models.regression import Specification
-from jdss.models.scaling import Scaling
 
 _LATER_WARMUP = 0.1  # as a share of the first origin's
 
@@ -66,34 +65,17 @@ class Refitter:
         else:
             self._move(self._chains, job)
             schedule = replace(self.schedule, warmup=0)
-        result, converged = _converge(self._chains, schedule, scaling, known)
+        result = run(self._chains, schedule, scaling.restore, ignore, periods=known)
+        verdict = result.verdict or judge(result.draws, self._chains.cores, periods=known)
         self._means, seed = result.means, (self.seed, self._chains.sweeps)
         prediction = predict(
             job.model, scaling, result.draws, y, X, intercept=self.intercept, seed=seed, first=target
         )
-        return Outcome(prediction.law(0), converged, result.sweeps)
+        return Outcome(prediction.law(0), verdict.converged, result.sweeps)
 
     def _move(self, chains: Chains, job: Job) -> None:
         """To the next window. All of the last run tunes the sampler better than a short warm-up could."""
         chains.job = job._replace(tuning=job.model.prior.retune(chains.job.tuning, job.data, self._means))
         if sweeps := int(_LATER_WARMUP * self.schedule.warmup):
             with threadpool_limits(1, "blas"):
-                chains.skip(sweeps, _ignore)
-
-
-def _converge(chains: Chains, schedule: Schedule, scaling: Scaling, known: int) -> tuple[Run, bool]:
-    """A run, and its verdict on the first `known` periods alone, which the padding cannot flatter."""
-    result = run(chains, schedule, scaling.restore, _ignore)
-    if result.verdict is not None and known == result.draws["beta"].shape[-1]:
-        return result, result.verdict.converged
-    while True:
-        sigma2 = np.atleast_3d(result.draws["sigma2"])
-        training = result.draws | {"beta": result.draws["beta"][..., :known], "sigma2": sigma2[..., :known]}
-        converged = judge(training, chains.cores).converged
-        if converged or schedule.draws or 2 * result.sweeps > schedule.max_draws:
-            return result, converged
-        result = run(chains, replace(schedule, warmup=0, draws=2 * result.sweeps), scaling.restore, _ignore)
-
-
-def _ignore(*_: Any) -> None:
-    """Progress is counted in origins, not sweeps."""
+                chains.skip(sweeps, ignore)

@@ -1,5 +1,6 @@
 """A fitted regression."""
 
+import os
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -12,6 +13,8 @@ from jdss.data.columns import quoted, row_name
 from jdss.data.inputs import Names
 from jdss.engine.chains import usable_cores
 from jdss.engine.diagnostics import rhat_and_ess
+from jdss.engine.ending import Ending
+from jdss.engine.run import Schedule
 from jdss.models.prior_draws import prior_draws
 from jdss.models.regression import Specification
 from jdss.results.decisions import Marginal, SampledMarginal, tails
@@ -37,9 +40,11 @@ class Fit(BaseFit):
         means: Averages over every sweep after warm-up: `beta`, with `in_slab` and `ever_included` if the
             prior has indicators, or else `sizeable` and `ever_sizeable`.
         settings: `seed`, `warmup` and `sweeps`, the last two counted for one chain.
+        ending: The chains' last states and tuning, from which `extend` goes on.
     """
 
     specification: Specification
+    ending: Ending | None = None
 
     @property
     def coef(self) -> pd.DataFrame:
@@ -179,6 +184,30 @@ class Fit(BaseFit):
         from jdss.results.forecast import make_forecast
 
         return make_forecast(self, X_new, steps, seed)
+
+    def extend(
+        self,
+        draws: int | None = None,
+        *,
+        max_draws: int = Schedule.max_draws,
+        precision: float = Schedule.precision,
+        memory: float = Schedule.memory,
+        device: str = "auto",
+        checkpoint: str | os.PathLike[str] | None = None,
+        progress: bool = True,
+    ) -> "Fit":
+        """A new fit whose chains have gone on for `draws` further sweeps, or by default until converged.
+
+        The options are those of `jdss.fit`, but `max_draws` caps the further sweeps, and there is always
+        room for as many stored draws as this fit has.
+
+        Raises:
+            ValueError: If this fit was loaded from a file of format version 1.
+        """
+        from jdss.results.sampled import extend
+
+        length = {"draws": draws, "max_draws": max_draws, "precision": precision, "memory": memory}
+        return extend(self, device, checkpoint, progress, **length)
 
     def plot(self, kind: str = "paths", predictors: Names | None = None, level: float = 0.9) -> "Figure":
         """A matplotlib figure, which a notebook shows and `savefig` writes.

@@ -15,6 +15,8 @@ import xarray as xr
 from jdss.data.columns import first_line
 from jdss.data.design import Design
 from jdss.data.export import atomic
+from jdss.engine.ending import Ending
+from jdss.engine.run import require_count
 from jdss.models.static import StaticSpecification
 from jdss.results.fit import Fit
 from jdss.results.fit_base import BaseFit
@@ -47,6 +49,9 @@ def to_datatree(fit: BaseFit) -> xr.DataTree:
             {"X": (("time", "predictor"), design.with_intercept(design.future))},
             {"time": coordinate(design.future.index), "predictor": predictor},
         )
+    if isinstance(fit, Fit) and fit.ending:
+        arrays = {n: ([f"{n}_{i}" for i in range(a.ndim)], a) for n, a in fit.ending.arrays.items()}
+        groups["sampler_state"] = xr.Dataset(arrays, attrs={"stride": fit.ending.stride})
     library = {"inference_library": "jdss", "inference_library_version": version("jdss")}
     groups["posterior"].attrs = library
     header = {"jdss_format_version": FORMAT_VERSION, "jdss_fit": json.dumps(_description(fit))}
@@ -159,8 +164,19 @@ def _from_datatree(tree: xr.DataTree) -> Any:
     means = {
         str(name): mean.to_numpy().T.copy() for name, mean in tree["posterior_means"].to_dataset().items()
     }
-    kind = fit_class(specification) if static else Fit
-    return kind(design, specification, draws, means, described["settings"])
+    if static:
+        return fit_class(specification)(design, specification, draws, means, described["settings"])
+    return Fit(design, specification, draws, means, described["settings"], _ending(tree))
+
+
+def _ending(tree: xr.DataTree) -> Ending | None:
+    if "sampler_state" not in tree.children:
+        return None
+    stored = tree["sampler_state"].to_dataset()
+    require_count("stride", stored.attrs["stride"], 1)
+    return Ending(
+        {str(name): array.to_numpy() for name, array in stored.items()}, int(stored.attrs["stride"])
+    )
 
 
 def _read(stored: xr.Variable) -> np.ndarray:

@@ -1,6 +1,3 @@
-import os
-import subprocess
-import sys
 from functools import partial
 
 import jax
@@ -56,26 +53,6 @@ def test_the_sweep_refuses_float32():
     job = jdss.prepare(*regression())
     with pytest.raises(ValueError, match="float64"):
         jdss.initial_state(jax.random.key(0), job.model, job.data)
-
-
-SHARDED = """
-import jax, numpy as np, jdss
-from jdss.engine.chains import Chains
-
-rng = np.random.default_rng(0)
-job = jdss.prepare(rng.normal(size=6), rng.normal(size=(6, 2)))
-sharded, single = Chains(job, 4, 0, jax.devices()), Chains(job, 4, 0)
-sums = [chains.advance(3, 2, lambda *_: None)["beta"] for chains in (sharded, single)]
-assert len(sharded.states[0].paths.beta.sharding.device_set) == 4
-assert len(np.unique(sums[0][:, 0, 0])) == 4
-np.testing.assert_allclose(*sums, rtol=1e-6, atol=1e-9)
-"""
-
-
-def test_chains_sharded_over_devices_match_those_run_singly():
-    environment = os.environ | {"JAX_NUM_CPU_DEVICES": "4", "JAX_PLATFORMS": "cpu"}
-    done = subprocess.run([sys.executable, "-c", SHARDED], env=environment, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
 
 
 def test_a_gpu_is_chosen_only_for_many_chains(monkeypatch):

@@ -1,0 +1,87 @@
+"""`jdss.fit_batch`."""
+
+import inspect
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from jdss.api.fitting import fit, plan_fit
+from jdss.engine.batch import run_many, shape_of
+from jdss.engine.chains import usable_cores
+from jdss.engine.devices import choose_devices
+from jdss.engine.progress import progress_bar
+from jdss.engine.run import Run
+from jdss.results.fit import Fit
+from jdss.results.sampled import Plan
+
+
+def fit_batch(datasets: Iterable[tuple] | Mapping[Any, tuple], **options: Any) -> Any:
+    """Fit the same kind of model to many data sets, each on its own.
+
+    Data sets of one shape share one compiled program, and on a GPU they run together. On a CPU each result
+    is exactly that of `jdss.fit`.
+
+    Args:
+        datasets: Pairs `(y, X)` as `jdss.fit` takes them, in a list, or in a dict by name.
+        options: Those of `jdss.fit` but `checkpoint`. `seed` may also be a list, with one for each data set.
+
+    Returns:
+        A list of `Fit`s in the same order, or a dict with the same keys.
+
+    Raises:
+        ValueError: For bad input in any data set, which it names, before anything is compiled.
+    """
+    bound = inspect.signature(fit).bind(None, None, **options)
+    bound.apply_defaults()
+    given = bound.arguments
+    if given["checkpoint"] is not None:
+        raise ValueError("a batch takes no checkpoint: call jdss.fit on each data set, with a file for each")
+    named = dict(datasets if isinstance(datasets, Mapping) else enumerate(datasets))
+    seeds = list(given["seed"]) if np.ndim(given["seed"]) else [given["seed"]] * len(named)
+    if len(seeds) != len(named):
+        raise ValueError(
+            f"seed must be a number, or one for each of {len(named)} data sets: got {len(seeds)}"
+        )
+
+    groups: dict[Any, dict[Any, Plan]] = {}
+    for (name, pair), seed in zip(named.items(), seeds, strict=True):
+        with _naming(name):
+            if not isinstance(pair, tuple | list) or len(pair) != 2:
+                raise ValueError(f"it must be a pair (y, X), not this {type(pair).__name__}")
+            plan = plan_fit(given | {"y": pair[0], "X": pair[1], "seed": seed})
+        groups.setdefault(shape_of(plan.job), {})[name] = plan
+
+    fits: dict[Any, Fit] = {}
+    with progress_bar(given["progress"]) as report:
+        report("data sets", 0, len(named))
+        for group in groups.values():
+            runs = _runs(list(group.values()), given["device"])
+            for name, plan in group.items():
+                with _naming(name):
+                    fits[name] = plan.fit(next(runs))
+                plan.warn_if_capped(fits[name], _label(name))
+                report("data sets", 1, len(named))
+    ordered = {name: fits[name] for name in named}
+    return ordered if isinstance(datasets, Mapping) else list(ordered.values())
+
+
+def _runs(plans: list[Plan], device: str) -> Iterator[Run]:
+    schedule, presents = plans[0].schedule, [plan.scaling.restore for plan in plans]
+    devices = choose_devices(device, len(plans) * schedule.chains, usable_cores())
+    return run_many([plan.job for plan in plans], [plan.seed for plan in plans], schedule, presents, devices)
+
+
+def _label(name: Any) -> str:
+    return f"data set {name!r}: "
+
+
+@contextmanager
+def _naming(name: Any) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"{_label(name)}{error}") from error
+    except FloatingPointError as error:
+        raise FloatingPointError(f"{_label(name)}{error}") from error

@@ -1,0 +1,49 @@
+"""`jdss extend`."""
+
+import inspect
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from jdss.cli.fit import conclude_run, removing, write_fit
+from jdss.cli.options import RUN, Level
+
+_Draws = Annotated[
+    int | None, typer.Option(metavar="N", help="Further sweeps of each chain. Default: until converged.")
+]
+_Out = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", help="The folder for the results. Default: that of FIT, which they replace."),
+]
+_SHARED = "max_draws", "precision", "memory", "device", "checkpoint", "progress"
+
+
+def extend(
+    file: Annotated[Path, typer.Argument(metavar="FIT", help="A saved fit, such as results/fit.nc.")],
+    draws: _Draws = None,
+    out: _Out = None,
+    level: Level = 0.9,
+    **shared: Any,
+) -> None:
+    """Run a saved fit's chains for longer, and write coefficients.csv, fit.nc and report.html again."""
+    from jdss.results.fit import Fit
+    from jdss.results.storage import load
+
+    earlier = load(file)
+    if not isinstance(earlier, Fit):
+        raise ValueError(
+            f"{file} was not written by jdss fit, so it cannot be extended: fit again for longer"
+        )
+    if out is None and file.name != "fit.nc":
+        raise ValueError(f"name a folder with --out: the results of {file.name} could replace another fit's")
+    folder = out or file.parent
+    options = {name: value for name, value in shared.items() if value is not None}
+    with removing(options.get("checkpoint"), folder):
+        result = write_fit(folder, level, lambda: earlier.extend(draws, **options))
+    conclude_run(folder, result, draws is not None)
+
+
+_own = list(inspect.signature(extend).parameters.values())[:-1]
+extend.__annotations__ |= {name: RUN[name].annotation for name in _SHARED}
+vars(extend)["__signature__"] = inspect.Signature([*_own, *(RUN[name] for name in _SHARED)])
