@@ -126,6 +126,8 @@ class HorseshoePrior(GaussianPrior):
 
     def start_own(self, key: PRNGKeyArray, shared: Globals, periods: int) -> Latent:
         z = jax.random.uniform(key, (periods + 3,), minval=-1.0)
+        # Levels start large enough to explain the response, or the noise could keep all of it.
+        shared = shared._replace(mean=jnp.where(self.levels, shared.first - 2, shared.mean))
         return Latent(
             shared.mean + z[0], shared.first + z[1], self.persistence.near_centre(z[2]), z[3:], z[3:]
         ).from_shocks()

@@ -157,7 +157,7 @@ class NGARPrior(GaussianPrior):
         size, shape, rho, phi = state.own.parameters
         return {
             "variance": jax.vmap(self._variance)(state.own, self.roles).astype(jnp.float32),
-            "size": variance_of(size),
+            "mean_variance": variance_of(size),
             "shape": jnp.exp(shape),
             "variance_persistence": sigmoid(rho),
             "persistence": sigmoid(phi),
@@ -174,7 +174,8 @@ class NGARPrior(GaussianPrior):
             return _law(variance, Dynamics(phi, (1 - phi) * (1 + phi)), role, periods)
 
         rows = tuple(
-            draw[name] for name in ("variance", "size", "shape", "variance_persistence", "persistence")
+            draw[name]
+            for name in ("variance", "mean_variance", "shape", "variance_persistence", "persistence")
         )
         count, periods = draw["beta"].shape
         return side_by_side(law, periods + horizon, jax.random.split(key, count), rows, self.roles)

@@ -2,7 +2,7 @@
 
     β_t ~ θ_t N(φ β_t−1, λ₁) + (1 − θ_t) f₀,    θ_t = Θ f₁(β_t−1) / (Θ f₁(β_t−1) + (1 − Θ) f₀(β_t−1))
 
-f₀ is the spike, and f₁ = N(0, λ₁ / (1 − φ²)) the slab's stationary law. Each β_t has the law Θ f₁ + (1 − Θ) f₀.
+f₀ is the spike and f₁ = N(0, λ₁ / (1 − φ²)) the slab in equilibrium. Each β_t has the law Θ f₁ + (1 − Θ) f₀.
 Since θ_t depends on the path, the path is not Gaussian given the indicators: particles draw it.
 """
 
@@ -17,11 +17,10 @@ from jax.nn import log_sigmoid, sigmoid
 from jaxtyping import Array, PRNGKeyArray
 from scipy.special import logit
 
-from jdss.base.loops import recur
 from jdss.base.metropolis import leap, walk
 from jdss.distributions.families import require_positive, require_share
 from jdss.priors.rowwise.prior import Role, Row, RowsState, RowwisePrior, Setting
-from jdss.statespace.particles import redraw_path
+from jdss.statespace.particles import follow, redraw_path
 
 SPIKES = ("normal", "laplace")
 
@@ -130,11 +129,7 @@ class Process:
         return jnp.where(noise[0] < sigmoid(odds), slab, spike)
 
     def simulate(self, key: PRNGKeyArray, periods: int, before: Array | None = None) -> Array:
-        first = (jnp.arange(periods) == 0) & (before is None)
-        start = jnp.zeros(()) if before is None else before
-        return recur(lambda last, x: (self.step(last, *x),) * 2, start, (self.noise(key, (periods,)), first))[
-            1
-        ]
+        return follow(self, self.noise(key, (periods,)), before)
 
 
 class Latent(NamedTuple):

@@ -6,15 +6,18 @@ with d ~ U(0, |μ| + 3 √ψ). Particles draw b. The parameters move both with b
 """
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax import lax
 from jax.nn import sigmoid
+from jax.scipy.special import logit
+from jax.scipy.stats import logistic
 from jaxtyping import Array, PRNGKeyArray
 
-from jdss.base.loops import recur
 from jdss.base.metropolis import leap, walk
 from jdss.distributions.families import (
     Beta,
@@ -26,10 +29,10 @@ from jdss.distributions.families import (
 )
 from jdss.distributions.hyperpriors import ProbabilityPrior, VariancePrior, signed_persistence
 from jdss.priors.rowwise.prior import Role, Row, RowsState, RowwisePrior, Setting
-from jdss.statespace.particles import redraw_path
+from jdss.statespace.particles import follow, redraw_path
 from jdss.statespace.scalar import Dynamics
 
-_STEPS = 40
+_STEPS, _PERSISTENCE_STEPS, _FRESH_STEPS = 32, 4, 24
 
 
 @dataclass(frozen=True)
@@ -78,10 +81,13 @@ class Autoregression(NamedTuple):
         persistence, innovation = self.dynamics
         return (value - persistence * before) ** 2 * (-0.5 / innovation)
 
-    def simulate(self, key: PRNGKeyArray, periods: int, before: Array | None = None) -> Array:
-        inputs = self.noise(key, (periods,)), (jnp.arange(periods) == 0) & (before is None)
-        start = jnp.zeros(()) if before is None else before
-        return recur(lambda last, x: (self.step(last, *x),) * 2, start, inputs)[1]
+    def log_density(self, path: Array) -> Array:
+        return -((self.shocks(path) ** 2).sum() + (len(path) - 1) * jnp.log(self.dynamics.innovation)) / 2
+
+    def shocks(self, path: Array) -> Array:
+        """The noise that gives this path."""
+        persistence, innovation = self.dynamics
+        return jnp.concatenate([path[:1], (path[1:] - persistence * path[:-1]) * lax.rsqrt(innovation)])
 
 
 class Latent(NamedTuple):
@@ -117,7 +123,7 @@ class ThresholdPrior(RowwisePrior):
         )
         own = own._replace(
             log_threshold=self._log_bound(own) - jax.random.exponential(keys[3]),
-            path=own.chain().simulate(keys[4], periods),
+            path=follow(own.chain(), jax.random.normal(keys[4], (periods,))),
         )
         return Row(own, own.coefficient(role, own.path))
 
@@ -134,19 +140,27 @@ class ThresholdPrior(RowwisePrior):
         return Row(own, own.coefficient(role, own.path))
 
     def visit(self, key: PRNGKeyArray, shared: Any, row: Row, setting: Setting, y: Array) -> Row:
-        keys, (x, role), own = jax.random.split(key), setting, row.own
+        keys, (x, role), own = jax.random.split(key, 4), setting, row.own
         precision, score = x * x, x * y
         path = redraw_path(
             keys[0], own.chain(), lambda b: own.coefficient(role, b), precision, score, own.path
         )
 
-        def log_density(own: Latent) -> Array:
-            beta, chain = own.coefficient(role, own.path), own.chain()
-            steps = chain.log_transition(own.path[:-1], own.path[1:]).sum()
-            steps -= ((len(y) - 1) * jnp.log(chain.dynamics.innovation) + own.path[0] ** 2) / 2
-            return (beta * (score - beta * precision / 2)).sum() + steps + self._log_prior(own)
+        def log_posterior(own: Latent) -> Array:
+            """Without the density of b."""
+            beta = own.coefficient(role, own.path)
+            return (beta * (score - beta * precision / 2)).sum() + self._log_prior(own)
 
-        own = walk(keys[1], own._replace(path=path), log_density, self._propose, 4, _STEPS)[0]
+        def log_density(own: Latent) -> Array:
+            return log_posterior(own) + own.chain().log_density(own.path)
+
+        own, persistence = (
+            own._replace(path=path),
+            partial(self._propose_persistence, own.chain().shocks(path)),
+        )
+        own = walk(keys[1], own, log_posterior, persistence, 2, _PERSISTENCE_STEPS)[0]
+        own = walk(keys[2], own, log_posterior, self._propose_afresh, 3, _FRESH_STEPS)[0]
+        own = walk(keys[3], own, log_density, self._propose, 3, _STEPS)[0]
         return Row(own, own.coefficient(role, own.path))
 
     def indicators(self, state: RowsState) -> Array:
@@ -167,7 +181,7 @@ class ThresholdPrior(RowwisePrior):
         def ahead(key: PRNGKeyArray, draw: dict[str, Array], role: Role) -> Array:
             mean, deviation, phi = draw["latent_mean"], jnp.sqrt(draw["latent_variance"]), draw["persistence"]
             chain = Autoregression(Dynamics(phi, (1 - phi) * (1 + phi)))
-            path = chain.simulate(key, horizon, (draw["latent_last"] - mean) / deviation)
+            path = follow(chain, chain.noise(key, (horizon,)), (draw["latent_last"] - mean) / deviation)
             return jnp.where(
                 role.constant, draw["beta"][-1], _cut(mean + deviation * path, draw["threshold"])
             )
@@ -187,6 +201,28 @@ class ThresholdPrior(RowwisePrior):
             + self.variance.log_density(own.log_variance)
             + self.persistence.log_density(own.logit_persistence)
         )
+
+    def _propose_persistence(self, shocks: Array, uniforms: Array, own: Latent) -> tuple[Latent, float]:
+        """With the shocks of b held. Half the time ψ follows, so that the latent steps keep their size."""
+        step = self.persistence.free * leap(uniforms[0], 0.4)
+        own = own._replace(
+            logit_persistence=own.logit_persistence + step,
+            log_variance=own.log_variance + self.variance.free * (uniforms[1] < 0.5) * step,
+        )
+        return own._replace(path=follow(own.chain(), shocks)), 0.0
+
+    def _propose_afresh(self, uniforms: Array, own: Latent) -> tuple[Latent, Array]:
+        """An idle coefficient is either tiny or under its threshold. These wide proposals join the two."""
+        width, centre = self.spread / 8, self.variance.centre - 2
+
+        def log_proposal(own: Latent) -> Array:
+            variance = self.variance.free * logistic.logpdf((own.log_variance - centre) / 1.2)
+            return variance - jnp.log1p((own.mean / width) ** 2) + own.log_threshold - self._log_bound(own)
+
+        log_variance = jnp.where(self.variance.free, centre + 1.2 * logit(uniforms[1]), own.log_variance)
+        moved = own._replace(mean=width * jnp.tan(np.pi * (uniforms[0] - 0.5)), log_variance=log_variance)
+        moved = moved._replace(log_threshold=self._log_bound(moved) + jnp.log(uniforms[2]))
+        return moved, log_proposal(own) - log_proposal(moved)
 
     def _propose(self, uniforms: Array, own: Latent) -> tuple[Latent, Array]:
         """Move μ, ψ or d with b held; or μ, ψ or φ with the latent path held; or rescale the lot."""

@@ -27,6 +27,13 @@ class Markov(Protocol):
         """Up to a term that does not involve `before`."""
 
 
+def follow(chain: Markov, noise: Any, before: Array | None = None) -> Series:
+    """The path that `noise` gives, from the first period or on from `before`."""
+    first = (jnp.arange(len(jax.tree.leaves(noise)[0])) == 0) & (before is None)
+    start = jnp.zeros(()) if before is None else before
+    return recur(lambda last, inputs: (chain.step(last, *inputs),) * 2, start, (noise, first))[1]
+
+
 def redraw_path(
     key: PRNGKeyArray,
     chain: Markov,

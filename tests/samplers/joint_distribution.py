@@ -20,6 +20,7 @@ from jdss.engine.step import State, sweep
 
 FALSE_ALARMS = 1e-5  # for one test, over all its statistics
 PERIODS, PREDICTORS = 7, 3
+_WIDE = {"level_variance", "drift_variance", "variance", "shape", "threshold", "latent_variance"}
 
 
 def predictors():
@@ -37,13 +38,14 @@ def statistics(model, state, data):
     residual = data.residual(beta) * jnp.exp(-state.noise.log_variance() / 2)
     values |= {"beta": beta, "size": jnp.abs(beta), "step": jnp.abs(jnp.diff(beta)), "misfit": residual**2}
     values |= {"pairs": beta * jnp.roll(beta, 1, 0), "mean misfit": jnp.mean(residual**2)}
-    if "in_slab" in values:
+    if "switching" in values:
         k, static = values["in_slab"], values["persistence"] == 1
         values |= {"never": k.max(1), "always": k.min(1), "switches": jnp.abs(jnp.diff(k)).sum(1)}
         values |= {"static": static, "static and on": static * k.mean(1), "number on": k.max(1).sum()}
         values["slab when on"] = jnp.log(values["slab_variance"]) * k.mean(1)
         values["drift"] = jnp.log(values["typical_drift"] + 1e-9) * (1 + values["persistence"])
         values["spike"] = jnp.log(values["spike_variance"] / values["scale"]) / 4
+    values |= {f"log {name}": jnp.log(values[name] + 1e-9) / 3 for name in _WIDE & values.keys()}
     bounded = {name: jnp.arctan(value) for name, value in values.items()}
     return bounded | {f"{name}, squared": value**2 for name, value in bounded.items()}
 

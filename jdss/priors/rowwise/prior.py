@@ -117,7 +117,7 @@ class RowwisePrior(ABC):
 
     def retune(self, tuned: Array, data: Data, means: dict[str, np.ndarray]) -> np.ndarray:
         peak = means["in_slab" if "in_slab" in means else "sizeable"].max(1)
-        return np.minimum(2 / len(peak) + 1 / 16 + 2 * peak**2, 1.0)
+        return np.minimum(2 / len(peak) + 1 / 16 + 1.5 * peak, 1.0)
 
     def _rows(self, key: PRNGKeyArray, make: Any, shared: Any, periods: int) -> RowsState:
         keys = jax.random.split(key, len(self.roles.exempt))

@@ -1,0 +1,95 @@
+"""Joint-distribution tests of the priors that go coefficient by coefficient."""
+
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from joint_distribution import departures
+
+from jdss import (
+    NGAR,
+    Beta,
+    ConstantVolatility,
+    DoubleGamma,
+    DynamicHorseshoe,
+    Gamma,
+    InverseGamma,
+    LatentThreshold,
+    Normal,
+    SpikeSlabProcess,
+)
+from jdss.engine.step import Model
+from jdss.priors import horseshoe, ngar, process, threshold
+from jdss.priors.rowwise import hierarchy
+from jdss.volatility.noise import Noise
+
+NOISE = Noise(ConstantVolatility(InverseGamma(3.0, 1.0), Gamma(4.0, 3.0)).build())
+ATTENTION = np.array([0.6, 1.0, 0.8])
+PLAIN = np.zeros((2, 3), bool)
+ROLES = np.array([[True, False, False], [False, True, False]])  # exempt, constant
+
+DOUBLE_GAMMA = DoubleGamma(Gamma(4.0, 6.0), Gamma(3.0, 6.0), Gamma(3.0, 1.5), Gamma(4.0, 0.6))
+THRESHOLD = LatentThreshold(Normal(0.3, 0.8), Gamma(2.0, 2.5), Beta(6.0, 2.0), reach=1.0)
+GAMMA_AUTOREGRESSION = NGAR(Beta(5.0, 2.0), Beta(4.0, 3.0), 0.6, Gamma(6.0, 4.0), InverseGamma(4.0, 4.0))
+PROCESS = SpikeSlabProcess(0.8, 0.5, 0.05, 0.4)
+HORSESHOE = DynamicHorseshoe("increments", Beta(5.0, 3.0), scale=1.5, ceiling=4.0)
+
+CASES = [
+    (DOUBLE_GAMMA, PLAIN),
+    (DoubleGamma(1.0, 1.0, Gamma(3.0, 1.5), 5.0), ROLES),
+    (THRESHOLD, PLAIN),
+    (LatentThreshold(Normal(0.0, 1.0), 0.7, 0.6, reach=0.8), ROLES),
+    (GAMMA_AUTOREGRESSION, PLAIN),
+    (NGAR(0.7, 0.8, 0.15, 1.5, 1.0), ROLES),
+    (PROCESS, PLAIN),
+    (SpikeSlabProcess(0.7, 0.6, 0.1, 0.5, "laplace"), ROLES),
+    (HORSESHOE, PLAIN),
+    (DynamicHorseshoe("levels", 0.5, scale=3.0, ceiling=4.0), ROLES),
+]
+
+
+def found(spec, roles=PLAIN, **options):
+    return departures(Model(spec.build(*roles), NOISE), ATTENTION, sweeps=6, replicates=4000, **options)
+
+
+def grouped(spec, roles):
+    """Cases of one class share a compiled program."""
+    name = type(spec).__name__
+    return pytest.param(spec, roles, id=name, marks=pytest.mark.xdist_group(name))
+
+
+@pytest.mark.parametrize(("spec", "roles"), [grouped(*case) for case in CASES])
+def test_the_sweep_keeps_the_joint_distribution(spec, roles):
+    assert not found(spec, roles)
+
+
+class TestPlantedErrors:
+    def test_a_gamma_law_without_its_normalising_constant(self, monkeypatch):
+        monkeypatch.setattr(hierarchy, "gammaln", jnp.zeros_like)
+        assert "drift_shape" in found(DOUBLE_GAMMA, fresh=True)
+
+    def test_a_threshold_bounded_by_the_variance(self, monkeypatch):
+        def with_variance(self, own):
+            wrong = jnp.log(jnp.abs(own.mean) + self.reach * jnp.exp(own.log_variance))
+            return exact(self, own) + self._log_bound(own) - wrong
+
+        exact = threshold.ThresholdPrior._log_prior
+        monkeypatch.setattr(threshold.ThresholdPrior, "_log_prior", with_variance)
+        assert "latent_variance" in found(THRESHOLD, fresh=True)
+
+    def test_gamma_noise_without_its_normalising_constant(self, monkeypatch):
+        monkeypatch.setattr(ngar, "gammaln", jnp.zeros_like)
+        assert "shape" in found(GAMMA_AUTOREGRESSION, fresh=True)
+
+    def test_forgetting_that_the_weights_depend_on_the_path(self, monkeypatch):
+        def fixed_weights(self, before, beta):
+            return jnp.logaddexp(
+                self.log_spike(beta), process._log_normal(beta - self.persistence * before, self.innovation)
+            )
+
+        monkeypatch.setattr(process.Process, "log_transition", fixed_weights)
+        assert "in_slab" in found(PROCESS, fresh=True)
+
+    def test_polya_gamma_draws_without_their_tilt(self, monkeypatch):
+        exact = horseshoe.draw_polya_gamma
+        monkeypatch.setattr(horseshoe, "draw_polya_gamma", lambda key, tilt: exact(key, jnp.zeros_like(tilt)))
+        assert found(HORSESHOE, fresh=True)
