@@ -48,16 +48,43 @@ def effective_draws(draws, beta):
     return np.percentile(rhat_and_ess(draws[:, :, ::2][..., beta.any(0)])[1], 5)
 
 
-def has_shrinktvp():
-    check = ["Rscript", "-e", "library(shrinkTVP)"]
+def ours(y, X, sweeps=1000, **options):
+    """Draws as (chain, draw, T, q) after as many sweeps of warm-up, and the CPU seconds without compiling."""
+    import jdss
+
+    options = {"intercept": False, "chains": 2, "progress": False} | options
+    jdss.fit(y, X, warmup=0, draws=1, **options)
+    return timed(lambda: jdss.fit(y, X, warmup=sweeps, draws=sweeps, **options).posterior["beta"].to_numpy())
+
+
+def measure(design, sampler, seeds=(101, 102, 103)):
+    """Effective draws per CPU second and squared error, as means over data sets."""
+    rows = []
+    for y, X, beta in map(DESIGNS[design], seeds):
+        draws, seconds = sampler(y, X)
+        rows.append((effective_draws(draws, beta) / seconds, ((draws.mean((0, 1)) - beta) ** 2).sum()))
+    return np.mean(rows, 0)
+
+
+def r_has(package):
+    check = ["Rscript", "-e", f"library({package})"]
     return bool(shutil.which("Rscript")) and subprocess.run(check, capture_output=True).returncode == 0
 
 
-def shrinktvp(y, X, sweeps, stochastic=False):
-    """Its draws as (1, draw, T, q), half the sweeps being burn-in, and its CPU seconds on one thread."""
+def has_shrinktvp():
+    return r_has("shrinkTVP")
+
+
+def shrinktvp(y, X, sweeps=None, stochastic=False):
+    sweeps = sweeps or (4000 if X.shape[1] < 100 else 1600)
+    return in_r("shrinktvp.R", y, X, sweeps, str(stochastic).upper())
+
+
+def in_r(script, y, X, *arguments):
+    """A peer's draws as (1, draw, T, q), half the sweeps being burn-in, and its CPU seconds on one thread."""
     with tempfile.TemporaryDirectory() as folder:
         np.savetxt(f"{folder}/data.csv", np.column_stack([y, X]), delimiter=",")
-        command = ["Rscript", HERE / "shrinktvp.R", folder, str(sweeps), str(stochastic).upper()]
+        command = ["Rscript", HERE / script, folder, *map(str, arguments)]
         one_thread = os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
         seconds = float(subprocess.run(command, check=True, stdout=subprocess.PIPE, env=one_thread).stdout)
         return np.fromfile(f"{folder}/beta.bin").reshape(*X.shape[::-1], -1).T[None], seconds
