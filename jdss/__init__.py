@@ -16,6 +16,7 @@ _EXPORTS = {
     "jdss.api.process_mode_fit": ("fit_process_mode",),
     "jdss.api.simulation": ("simulate", "simulate_covariance"),
     "jdss.api.static": ("fit_static",),
+    "jdss.api.systems": ("fit_covariance", "fit_var"),
     "jdss.base.warnings": ("ConvergenceWarning", "FewDrawsWarning"),
     "jdss.data.tables": ("read_table",),
     "jdss.distributions.families": ("Beta", "Drift", "Gamma", "InverseGamma", "Normal"),
@@ -27,11 +28,15 @@ _EXPORTS = {
     "jdss.priors.spike_slab.spec": ("SpikeSlab",),
     "jdss.priors.static.spec": ("Conjugate", "Shrinkage", "StaticSpikeSlab"),
     "jdss.priors.threshold": ("LatentThreshold",),
+    "jdss.results.covariance": ("CovarianceFit",),
     "jdss.results.fit": ("Fit",),
     "jdss.results.forecast": ("Forecast",),
     "jdss.results.static_fit": ("ConjugateFit", "StaticFit"),
     "jdss.results.static_plots": ("plot_priors",),
     "jdss.results.storage": ("load",),
+    "jdss.results.var": ("VarFit",),
+    "jdss.studies.result": ("Study",),
+    "jdss.studies.run": ("StudyWarning", "study"),
     "jdss.volatility.spec": ("ConstantVolatility", "StochasticVolatility", "StudentT"),
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}

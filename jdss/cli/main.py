@@ -19,9 +19,10 @@ from jdss.cli.forecast import forecast
 from jdss.cli.process_mode import process_mode
 from jdss.cli.report import report
 from jdss.cli.static import mode, prior, static
+from jdss.cli.study import study
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
-for _command in (fit, extend, report, forecast, backtest, static, mode, process_mode, prior, decide):
+for _command in (fit, extend, report, forecast, backtest, static, mode, process_mode, prior, decide, study):
     app.command()(_command)
 
 

@@ -1,0 +1,45 @@
+"""`jdss study`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+_SHOWN = {
+    "finished": "fits",
+    "squared_error": "error",
+    "coverage": "coverage",
+    "true_positive_rate": "found",
+    "false_discovery_rate": "false",
+    "ess": "ess",
+    "converged": "converged",
+    "seconds": "seconds",
+}
+
+
+def study(
+    config: Annotated[Path, typer.Argument(metavar="CONFIG", help="A study's .toml configuration.")],
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="The folder for results. Default: the file's out, or results/NAME."),
+    ] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler to run on. Default: this process.")
+    ] = None,
+    replications: Annotated[int | None, typer.Option(metavar="N", help="In place of the file's.")] = None,
+    progress: Annotated[bool, typer.Option(help="Show a progress bar in a terminal.")] = True,
+) -> None:
+    """Run a grid of simulated designs, sizes and priors, and write study.csv, summary.csv and study.png."""
+    from jdss.studies import plan, run
+
+    settings: dict[str, Any] = {"out": Path("results", config.stem)} | plan.read_settings(config)
+    settings |= {
+        name: value for name, value in (("out", out), ("replications", replications)) if value is not None
+    }
+    result = run.study(scheduler=scheduler, progress=progress, **settings)
+    shown = result.summary()[list(_SHOWN)].rename(columns=_SHOWN).reset_index()
+    typer.echo(shown.to_string(index=False, float_format="{:.2f}".format, na_rep="-"))
+    typer.echo(f"Ran {len(result.table) - result.reused} cells and reused {result.reused}.")
+    typer.echo(f"Wrote study.csv, summary.csv and study.png to {settings['out']}")
+    if len(result.failed):
+        raise typer.Exit(1)

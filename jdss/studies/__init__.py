@@ -1,0 +1,1 @@
+"""Simulation studies: grids of designs, sizes, priors and replications."""

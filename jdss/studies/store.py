@@ -1,0 +1,53 @@
+"""Finished cells on disk: a JSON file each, named by all that its result depends on."""
+
+import json
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from jdss.data.export import atomic
+from jdss.studies.cells import Cell, Row
+
+
+class CellStore:
+    """A change of settings overwrites nothing, so changing them back costs nothing."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.entries = folder, dict(_read(folder))
+
+    def finished(self) -> dict[str, Row]:
+        """The results by key. A cell that failed is to be tried again."""
+        return {
+            key: entry["result"] for key, entry in self.entries.items() if "failure" not in entry["result"]
+        }
+
+    def changed(self, cells: Sequence[Cell]) -> list[str]:
+        """The settings in which these cells differ from the nearest ones stored under the same labels."""
+        stored: dict[tuple, list[dict[str, Any]]] = {}
+        for entry in self.entries.values():
+            stored.setdefault(_place(entry["labels"]), []).append(entry["settings"])
+        names: set[str] = set()
+        for cell in cells:
+            now, others = cell.settings, stored.get(_place(cell.labels), [])
+            differences = [[name for name in now if old.get(name) != now[name]] for old in others]
+            names.update(*sorted(differences, key=len)[:1])
+        return sorted(names)
+
+    def write(self, cell: Cell, result: Row) -> None:
+        entry = {"labels": cell.labels, "settings": cell.settings, "result": result}
+        with atomic(self.folder / f"{cell.key}.json") as draft:
+            draft.write_text(json.dumps(entry, indent=1), encoding="utf-8")
+
+
+def _read(folder: Path) -> Iterator[tuple[str, dict[str, Any]]]:
+    """A damaged file counts as a missing cell."""
+    for path in folder.glob("*.json"):
+        try:
+            entry = json.loads(path.read_bytes())
+            yield path.stem, {part: dict(entry[part]) for part in ("labels", "settings", "result")}
+        except (ValueError, KeyError, TypeError):
+            continue
+
+
+def _place(labels: Row) -> tuple:
+    return tuple(value for name, value in labels.items() if name != "seed")

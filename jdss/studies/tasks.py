@@ -1,0 +1,70 @@
+"""Running cells. A task is a few replications of one case, which a GPU fits together."""
+
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby
+from typing import Any
+
+from jdss.api.fitting import fit, plan_fit
+from jdss.api.simulation import Simulation
+from jdss.engine.batch import attempt_many
+from jdss.engine.chains import usable_cores
+from jdss.engine.devices import choose_devices
+from jdss.engine.run import Run, Schedule
+from jdss.results.sampled import Plan
+from jdss.studies.cells import Case, Cell, Row
+from jdss.studies.scores import score
+
+
+def in_process(cells: Sequence[Cell]) -> Iterator[tuple[Cell, Row]]:
+    for task in split(cells, any(_devices(cell.case) for cell in cells)):
+        yield from zip(task, run_task(task), strict=True)
+
+
+def split(cells: Sequence[Cell], batched: bool) -> Iterator[list[Cell]]:
+    for case, group in groupby(cells, lambda cell: cell.case):
+        members, size = list(group), case.batch if batched else 1
+        yield from (members[first : first + size] for first in range(0, len(members), size))
+
+
+def run_task(cells: Sequence[Cell]) -> list[Row]:
+    """A result for each cell, whatever goes wrong. If several fail together, each is tried alone."""
+    try:
+        return _results(cells)
+    except Exception as error:
+        return [failure(error)] if len(cells) == 1 else [run_task([cell])[0] for cell in cells]
+
+
+def failure(error: Exception) -> Row:
+    return {"failure": " ".join(f"{type(error).__name__}: {error}".split())}
+
+
+def _results(cells: Sequence[Cell]) -> list[Row]:
+    case, truths = cells[0].case, [cell.simulate() for cell in cells]
+    plans = [_plan(cell, truth) for cell, truth in zip(cells, truths, strict=True)]
+    schedule = plans[0].schedule
+    next(_runs(case, plans[:1], replace(schedule, warmup=0, draws=1)))  # compiles before the clocks start
+    runs, rows, seconds, cpu_seconds = _runs(case, plans, schedule), [], 0.0, 0.0
+    for plan, truth in zip(plans, truths, strict=True):
+        wall, cpu = time.perf_counter(), time.process_time()
+        run = next(runs)
+        seconds, cpu_seconds = seconds + time.perf_counter() - wall, cpu_seconds + time.process_time() - cpu
+        rows.append(failure(run) if isinstance(run, Exception) else score(plan.fit(run), truth, case.level))
+    return [row | {"seconds": seconds / len(rows), "cpu_seconds": cpu_seconds / len(rows)} for row in rows]
+
+
+def _plan(cell: Cell, truth: Simulation) -> Plan:
+    return plan_fit(
+        (fit.__kwdefaults__ or {}) | cell.case.options | {"y": truth.y, "X": truth.X, "seed": cell.seed}
+    )
+
+
+def _runs(case: Case, plans: list[Plan], schedule: Schedule) -> Iterator[Run | FloatingPointError]:
+    """As in `jdss.fit_batch`, but at a fixed width, so that no result depends on which cells were missing."""
+    jobs, seeds, presents = zip(*((plan.job, plan.seed, plan.scaling.restore) for plan in plans), strict=True)
+    return attempt_many(jobs, seeds, schedule, presents, _devices(case), width=case.batch)
+
+
+def _devices(case: Case) -> list[Any] | None:
+    return choose_devices(case.options["device"], case.batch * case.options["chains"], usable_cores())
