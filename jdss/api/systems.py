@@ -63,7 +63,7 @@ def fit_covariance(
     Args:
         Y: The series, time by series: an array or a DataFrame.
         intercept: False takes every series to have a mean of zero.
-        drifting_intercept: Whether the intercepts drift. By default they are constant.
+        drifting_intercept: Whether the intercepts drift. One that does can soak up shocks that belong in Σ.
         exempt: Series whose coefficients are exempt from selection, in every equation.
         constant: Series whose coefficients are the same in every period.
         columns: The series to use, in their order; by default all.
@@ -85,10 +85,10 @@ def fit_var(Y: Any, lags: int = 1, **options: Any) -> VarFit:
     Each equation has `lags` lags of every series, and the current values of the series before its own. Its
     own first lag is exempt from selection. The order of the series matters. See docs/var.md.
 
-    `options` are those of `fit_covariance`, but `drifting_intercept` is on by default. In `exempt` and
-    `constant` a series stands for its current value and all its lags; `gdp_lag2` names one of them.
+    `options` are those of `fit_covariance`. In `exempt` and `constant`, a series stands for its current
+    value and all its lags; `gdp_lag2` names one of them.
     """
-    defaults = (fit_covariance.__kwdefaults__ or {}) | {"drifting_intercept": True}
+    defaults = fit_covariance.__kwdefaults__ or {}
     for name in options.keys() - defaults.keys():
         raise TypeError(f"fit_var() got an unexpected keyword argument {name!r}")
     return _fit(VarFit, Y, lags=whole_number(lags, "lags", 1), **defaults | options)

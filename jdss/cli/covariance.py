@@ -59,7 +59,7 @@ def var(
     columns: Columns = None,
     missing: Missing = "refuse",
     volatility: Volatility = "stochastic",
-    drifting_intercept: Drifting = True,
+    drifting_intercept: Drifting = False,
     steps: Steps = None,
     at: Annotated[
         list[str] | None, typer.Option(metavar="PERIODS", help="For impulse responses. Default: the last.")

@@ -12,6 +12,7 @@ import typer
 
 from jdss.cli.backtest import backtest
 from jdss.cli.console import complain
+from jdss.cli.covariance import covariance, var
 from jdss.cli.decide import decide
 from jdss.cli.extend import extend
 from jdss.cli.fit import fit
@@ -22,7 +23,21 @@ from jdss.cli.static import mode, prior, static
 from jdss.cli.study import study
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
-for _command in (fit, extend, report, forecast, backtest, static, mode, process_mode, prior, decide, study):
+for _command in (
+    fit,
+    extend,
+    report,
+    forecast,
+    backtest,
+    covariance,
+    var,
+    static,
+    mode,
+    process_mode,
+    prior,
+    decide,
+    study,
+):
     app.command()(_command)
 
 

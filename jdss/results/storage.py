@@ -107,7 +107,7 @@ def _blocks(shape: tuple[int, ...]) -> Iterator[tuple[slice, slice]]:
 
 
 def load(path: str | os.PathLike[str]) -> Any:
-    """Read a `Fit` or a `StaticFit` that `save` wrote. Nothing in the file is run as code.
+    """Read any fit that its `save` wrote. Nothing in the file is run as code.
 
     Raises:
         ValueError: If the file is absent, damaged, not a jdss fit, or in a newer format.
@@ -134,6 +134,10 @@ def load(path: str | os.PathLike[str]) -> Any:
 
 
 def _from_datatree(tree: xr.DataTree) -> Any:
+    if "jdss_system" in tree.attrs:
+        from jdss.results.covariance_storage import from_datatree
+
+        return from_datatree(tree)
     described = json.loads(tree.attrs["jdss_fit"])
     time, ahead, columns = (build_index(described[name]) for name in ("time", "future_time", "columns"))
     intercept = described["intercept"]
