@@ -7,7 +7,7 @@ Z(½, ½) is the law of the log of a squared Cauchy variable. μ is such a varia
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -93,8 +93,6 @@ class Latent(NamedTuple):
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class HorseshoePrior(GaussianPrior):
-    noise_steps: ClassVar[int] = 2
-
     persistence: ProbabilityPrior
     log_scale: Any  # like the ceiling, of a variance
     log_ceiling: Any
@@ -131,6 +129,9 @@ class HorseshoePrior(GaussianPrior):
         return Latent(
             shared.mean + z[0], shared.first + z[1], self.persistence.near_centre(z[2]), z[3:], z[3:]
         ).from_shocks()
+
+    def rivals_noise(self) -> Array:
+        return self.levels
 
     def law(self, own: Latent, role: Role, periods: int) -> Diagonal:
         return self._law((own.first, own.log_variance), role, periods)

@@ -3,10 +3,11 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any
 
 import jax
 import jax.numpy as jnp
+from jax import lax
 from jaxtyping import Array, PRNGKeyArray
 
 from jdss.base.data import Data, NoiseView
@@ -37,9 +38,6 @@ def side_by_side(law: Callable[..., Diagonal], periods: int, *rows: Any) -> Diag
 class GaussianPrior(RowwisePrior):
     """Variances move with their own path integrated out. Then all paths are drawn jointly."""
 
-    # Metropolis steps on the noise level with every path integrated out. Each costs half a joint draw.
-    noise_steps: ClassVar[int] = 0
-
     @abstractmethod
     def law(self, own: Any, role: Role, periods: int) -> Diagonal:
         """Of one coefficient, β_t = loadings_t · b_t, without the axis for predictors."""
@@ -57,6 +55,10 @@ class GaussianPrior(RowwisePrior):
     def interweave(self, key: PRNGKeyArray, shared: Any, own: Any, role: Role, shocks: Array) -> Any:
         """A move with the path held fixed. `shocks` are its innovations, standardised."""
         return own
+
+    def rivals_noise(self) -> Array | None:
+        """Whether paths can pass for noise, so that its level needs a collapsed move. None is never."""
+        return None
 
     def simulate_row(self, key: PRNGKeyArray, shared: Any, role: Role, periods: int) -> Row:
         keys = jax.random.split(key)
@@ -94,8 +96,10 @@ class GaussianPrior(RowwisePrior):
             return shift + noise.movable * 5 * stride(uniforms[0]) / jnp.sqrt(count + 4.0), 0.0
 
         shift = jnp.zeros(())
-        if self.noise_steps:
-            shift = walk(keys[0], shift, log_density, propose, 1, self.noise_steps)[0]
+        if (wanted := self.rivals_noise()) is not None:
+            shift = lax.cond(
+                wanted, lambda: walk(keys[0], shift, log_density, propose, 1, 2)[0], lambda: shift
+            )
         return state._replace(beta=(diagonal.draw_paths(keys[1], *whitened(shift)) * laws.loadings).T), shift
 
 
