@@ -53,9 +53,10 @@ def save(fit: CovarianceFit, path: str | os.PathLike[str]) -> None:
     for i, (draws, means, _, verdict) in enumerate(fit.equations):
         labels = {"time": coordinate(fit.index), "predictor": np.array(system.names(i), dtype=str)}
         chains, length = draws["beta"].shape[:2]
-        groups[f"equation_{i}/posterior"] = xr.Dataset(
-            coords=labels | {"chain": range(chains), "draw": range(length)}
-        )
+        # The draws follow in blocks, but for those of an equation that has no predictors.
+        empty = {name: (dimensions(name, array), array) for name, array in draws.items() if not array.size}
+        numbers = {"chain": np.arange(chains), "draw": np.arange(length)}
+        groups[f"equation_{i}/posterior"] = xr.Dataset(empty, labels | numbers)
         groups[f"equation_{i}/posterior_means"] = xr.Dataset(
             {name: (("predictor", "time")[: mean.ndim], mean) for name, mean in means.items()}, labels
         )
@@ -64,8 +65,10 @@ def save(fit: CovarianceFit, path: str | os.PathLike[str]) -> None:
         xr.DataTree.from_dict(groups).to_netcdf(draft, engine="h5netcdf")
         with h5netcdf.File(draft, "a") as file:
             for i, equation in enumerate(fit.equations):
+                group = file[f"equation_{i}/posterior"]
                 for name, array in equation.draws.items():
-                    _write(file[f"equation_{i}/posterior"], name, dimensions(name, array), array)
+                    if array.size:
+                        _write(group, name, dimensions(name, array), array)
 
 
 def from_datatree(tree: xr.DataTree) -> CovarianceFit:
@@ -89,7 +92,10 @@ def _equation(tree: xr.DataTree, i: int, sweeps: int) -> Equation:
         tree[f"equation_{i}/{group}"].to_dataset() for group in ("posterior", "posterior_means", "verdict")
     )
     return Equation(
-        {str(name): _read(array.variable) for name, array in draws.items()},
+        {
+            str(name): _read(array.variable) if array.size else array.to_numpy()
+            for name, array in draws.items()
+        },
         {str(name): mean.to_numpy() for name, mean in means.items()},
         sweeps,
         Verdict(*(verdict[name].to_numpy() for name in Verdict._fields)),
