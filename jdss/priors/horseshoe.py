@@ -18,7 +18,7 @@ from jdss.base.metropolis import leap, walk
 from jdss.distributions.families import Beta, require_positive
 from jdss.distributions.hyperpriors import ProbabilityPrior, signed_persistence
 from jdss.distributions.polya_gamma import draw_polya_gamma
-from jdss.priors.rowwise.gaussian import GaussianPrior, side_by_side
+from jdss.priors.rowwise.gaussian import GaussianPrior, side_by_side, variance_of
 from jdss.priors.rowwise.prior import Role, RowsState
 from jdss.priors.rowwise.windows import Window
 from jdss.statespace.diagonal import Diagonal, accumulate, draw_paths
@@ -54,13 +54,9 @@ class DynamicHorseshoe:
         require_positive("ceiling", self.ceiling)
 
     def build(self, exempt: np.ndarray, constant: np.ndarray) -> "HorseshoePrior":
-        numbers = 2 * np.log([self.scale / len(exempt) ** 0.5, self.ceiling])
-        return HorseshoePrior(
-            Role(exempt, constant),
-            signed_persistence(self.persistence),
-            *numbers,
-            np.bool_(self.on == "levels"),
-        )
+        scale, ceiling = 2 * np.log([self.scale / len(exempt) ** 0.5, self.ceiling])
+        persistence, levels = signed_persistence(self.persistence), np.bool_(self.on == "levels")
+        return HorseshoePrior(Role(exempt, constant), persistence, scale, ceiling, levels)
 
 
 class Globals(NamedTuple):
@@ -100,11 +96,11 @@ class HorseshoePrior(GaussianPrior):
 
     def simulate_shared(self, key: PRNGKeyArray, periods: int) -> Globals:
         centres = self.start_shared(periods).centres
-        return Globals(*(centres + _draw_z(key, (2,))), centres)
+        return Globals._make([*(centres + _draw_z(key, (2,))), centres])
 
     def start_shared(self, periods: int) -> Globals:
         centres = self.log_scale - np.log([periods, 1.0])
-        return Globals(*centres, centres)
+        return Globals(centres[0], centres[1], centres)
 
     def move_shared(self, key: PRNGKeyArray, shared: Globals, own: Latent) -> Globals:
         def log_density(both: Array) -> Array:
@@ -113,9 +109,8 @@ class HorseshoePrior(GaussianPrior):
         def propose(uniforms: Array, both: Array) -> tuple[Array, float]:
             return both + leap(uniforms, 2 / len(own.mean) ** 0.5), 0.0
 
-        return Globals(
-            *walk(key, jnp.stack(shared[:2]), log_density, propose, 2, _GLOBAL_STEPS)[0], shared.centres
-        )
+        mean, first = walk(key, jnp.stack(shared[:2]), log_density, propose, 2, _GLOBAL_STEPS)[0]
+        return Globals(mean, first, shared.centres)
 
     def simulate_own(self, key: PRNGKeyArray, shared: Globals, periods: int) -> Latent:
         keys, zero = jax.random.split(key), jnp.zeros(())
@@ -218,7 +213,7 @@ class HorseshoePrior(GaussianPrior):
         return ~self.levels | role.exempt | role.constant
 
     def _law(self, log_variances: tuple[Array, Array], role: Role, periods: int) -> Diagonal:
-        first, later = (jnp.exp(jnp.minimum(v, self.log_ceiling)) for v in log_variances)
+        first, later = variance_of(log_variances[0]), jnp.exp(jnp.minimum(log_variances[1], self.log_ceiling))
         walks, later = self._walks(role), jnp.where(role.constant, 0.0, later)
         innovation = jnp.where(walks & (jnp.arange(periods) == 0), first + role.exempt, later)
         return Diagonal(jnp.ones(periods), 1.0 * walks, innovation)

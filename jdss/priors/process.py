@@ -58,9 +58,8 @@ class SpikeSlabProcess:
             self.spike_variance or min(0.001, 0.01 / predictors),
             self.share or min(0.2, 3 / predictors),
         )
-        return Process(
-            *np.array([self.persistence, self.innovation, spike, logit(share)]), self.spike == "laplace"
-        )
+        persistence, innovation, spike = np.array([self.persistence, self.innovation, spike], float)
+        return Process(persistence, innovation, spike, logit(share), self.spike == "laplace")
 
     def build(self, exempt: np.ndarray, constant: np.ndarray) -> "ProcessPrior":
         return ProcessPrior(Role(exempt, constant), self.process(len(exempt)))

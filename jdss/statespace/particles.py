@@ -1,6 +1,6 @@
 """A scalar Markov path that is not Gaussian, by conditional particle filtering with backward sampling.
 
-The step leaves the exact posterior invariant for any number of particles (Whiteley, 2010).
+The step leaves the exact posterior invariant for any number of particles.
 """
 
 from collections.abc import Callable

@@ -76,10 +76,10 @@ def horseshoe(rng, levels=False):
     )
     for t in range(1, PERIODS):
         gaps[t] += phi * gaps[t - 1]
-    h = mean + gaps
+    h = np.minimum(mean + gaps, np.log(100))
     if not levels:
         h[0] = np.log(4) + log_square(2).sum(0)
-    values = np.minimum(np.exp(h / 2), 10) * rng.normal(size=h.shape)
+    values = np.exp(h / 2) * rng.normal(size=h.shape)
     return values if levels else values.cumsum(0)
 
 

@@ -31,7 +31,7 @@ def random_walk(first: Array, later: Array, periods: int) -> Diagonal:
 
 def side_by_side(law: Callable[..., Diagonal], periods: int, *rows: Any) -> Diagonal:
     """The laws of all coefficients, time by predictor."""
-    return jax.vmap(lambda *row: law(*row, periods), out_axes=Diagonal(1, 0, 1))(*rows)
+    return jax.vmap(lambda *row: law(*row, periods), out_axes=Diagonal._make([1, 0, 1]))(*rows)
 
 
 @dataclass(frozen=True)
