@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 
-from jdss.api.modes import _compute, _numbers, _traced
+from jdss.api.arrays import as_numbers, compute, is_traced
 from jdss.engine.run import require_count
 from jdss.statespace import general
 from jdss.statespace.general import Moments, System
@@ -51,10 +51,10 @@ class DLM:
     m0: Any = 0.0
 
     def __post_init__(self) -> None:
-        vars(self).update({name: _numbers(name, part) for name, part in vars(self).items()})
+        vars(self).update({name: as_numbers(name, part) for name, part in vars(self).items()})
         self._check_shapes()
         for name in _VARIANCES:
-            if not _traced(part := getattr(self, name)):
+            if not is_traced(part := getattr(self, name)):
                 _check_variance(name, part)
 
     def log_likelihood(self, y: Any) -> Any:
@@ -100,8 +100,8 @@ class DLM:
         self._check_shapes(y.shape)
         call = partial(_call, function, _has_noiseless(self.V), count, key)
         arrays = *self.tree_flatten()[0], y
-        result = call(*(jnp.asarray(a, float) for a in arrays)) if _traced(key) else _compute(call, *arrays)
-        if not _traced(result) and not all(np.isfinite(part).all() for part in jax.tree.leaves(result)):
+        result = call(*(jnp.asarray(a, float) for a in arrays)) if is_traced(key) else compute(call, *arrays)
+        if not is_traced(result) and not all(np.isfinite(part).all() for part in jax.tree.leaves(result)):
             raise ValueError(_NOT_FINITE)
         return result
 
@@ -153,18 +153,18 @@ def _call(function: Callable[..., Any], noiseless: bool, count: int | None, key:
 
 def _has_noiseless(V: Any) -> bool:
     """Whether V is known to be a diagonal with a zero."""
-    return not _traced(V) and np.atleast_2d(V).shape[-2] == 1 and not np.all(np.asarray(V))
+    return not is_traced(V) and np.atleast_2d(V).shape[-2] == 1 and not np.all(np.asarray(V))
 
 
 def _responses(y: Any) -> Any:
-    if _traced(y):
+    if is_traced(y):
         y = jnp.asarray(y)
     else:
         try:
             y = np.asarray(y, float)
         except (TypeError, ValueError) as error:
             raise ValueError(f"y must hold numbers, with NaN where missing: {error}") from None
-        _numbers("y", np.where(np.isnan(y), 0.0, y))
+        as_numbers("y", np.where(np.isnan(y), 0.0, y))
     if y.ndim not in (1, 2) or y.size == 0:
         raise ValueError(f"y must have the shape (T, m) or (T,), with at least one period, not {y.shape}")
     return y

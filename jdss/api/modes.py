@@ -1,17 +1,12 @@
 """`jdss.ridge`, `jdss.lasso` and `jdss.lasso_path`: array functions that JAX can transform."""
 
-import warnings
-from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
 import jax
-import jax.numpy as jnp
 import numpy as np
-from jax import lax
-from jaxtyping import Array
 
-from jdss.base.warnings import ConvergenceWarning
+from jdss.api.arrays import as_numbers, compute, is_traced, warn_unless
 from jdss.distributions.families import require_positive
 from jdss.engine.run import require_count
 from jdss.modes.lasso import Solution, solve_lasso
@@ -39,13 +34,13 @@ def ridge(y: Any, X: Any, penalty: Any) -> Any:
     """
     y, X = checked_data(y, X)
     penalty = checked_penalty(penalty, [(), X.shape[1:]])
-    if not _traced(X, penalty) and (penalty == 0).any():
+    if not is_traced(X, penalty) and (penalty == 0).any():
         free = X[:, np.broadcast_to(penalty == 0, X.shape[1])]
         rank = np.linalg.matrix_rank(free / np.maximum(np.abs(free).max(0), 1e-300))
         if rank < (min(X.shape) if penalty.ndim == 0 else free.shape[1]):
             raise ValueError("the columns with a zero penalty are linearly dependent: give them a penalty")
-    coef = _compute(solve_ridge, y, X, penalty)
-    _warn_unless((abs(coef) < np.inf) & (penalty >= 0), _UNDEFINED)
+    coef = compute(solve_ridge, y, X, penalty)
+    warn_unless((abs(coef) < np.inf) & (penalty >= 0), _UNDEFINED)
     return coef
 
 
@@ -70,7 +65,7 @@ def lasso(
     solution = jax.tree.map(lambda a: a[0], _lasso(y, X, penalty[None], tolerance, max_rounds))
     if full_output:
         return solution
-    _warn_unless(solution.converged, _UNSOLVED)
+    warn_unless(solution.converged, _UNSOLVED)
     return solution.coef
 
 
@@ -89,74 +84,27 @@ def lasso_path(
     if penalties.ndim == 0 or penalties.size == 0 or penalties.shape[1:] not in [(), X.shape[1:]]:
         raise ValueError(f"penalties must have the shape (n,) or (n, {X.shape[1]}), not {penalties.shape}")
     solution = _lasso(y, X, penalties, tolerance, max_rounds)
-    _warn_unless(solution.converged, _UNSOLVED)
+    warn_unless(solution.converged, _UNSOLVED)
     return LassoPath(penalties, solution.coef, solution.converged)
 
 
 def checked_data(y: Any, X: Any) -> tuple[Any, Any]:
-    y, X = _numbers("y", y), _numbers("X", X)
+    y, X = as_numbers("y", y), as_numbers("X", X)
     if y.ndim != 1 or X.ndim != 2 or len(y) != len(X) or X.size == 0:
         raise ValueError(f"y must have the shape (T,) and X the shape (T, q), not {y.shape} and {X.shape}")
     return y, X
 
 
 def checked_penalty(penalty: Any, shapes: list[tuple[int, ...]] | None) -> Any:
-    penalty = _numbers("the penalty", penalty)
+    penalty = as_numbers("the penalty", penalty)
     if shapes and penalty.shape not in shapes:
         raise ValueError(f"the penalty must be one number, or {shapes[1][0]}, not of shape {penalty.shape}")
-    if not _traced(penalty) and (penalty < 0).any():
+    if not is_traced(penalty) and (penalty < 0).any():
         raise ValueError(f"the penalty must not be negative, but has the value {penalty.min():g}")
     return penalty
-
-
-def _numbers(name: str, values: Any) -> Any:
-    if _traced(values):
-        return jnp.asarray(values)
-    try:
-        array = np.asarray(values, float)
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"{name} must hold numbers: {str(error).splitlines()[0]}") from None
-    if not np.isfinite(array).all():
-        first = np.argwhere(~np.isfinite(array))[0]
-        place = "".join(f", {axis} {i}" for axis, i in zip(("row", "column"), first, strict=False))
-        raise ValueError(f"{name} must be finite, but is {array[tuple(first)]}{place.replace(',', ' at', 1)}")
-    return array
 
 
 def _lasso(y: Any, X: Any, penalties: Any, tolerance: float, max_rounds: int) -> Solution:
     require_positive("tolerance", tolerance)
     require_count("max_rounds", max_rounds, 1)
-    return _compute(partial(solve_lasso, tolerance=float(tolerance), max_rounds=max_rounds), y, X, penalties)
-
-
-def _traced(*values: Any) -> bool:
-    return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(values))
-
-
-def _compute(function: Callable[..., Any], *arrays: Any) -> Any:
-    """Known arrays get float64 whatever JAX's setting, and come back in NumPy, where they keep it."""
-    if _traced(arrays):
-        return function(*(jnp.asarray(array, float) for array in arrays))
-    with jax.enable_x64(True), jax.core.eval_context():
-        return jax.tree.map(np.array, function(*arrays))
-
-
-@jax.custom_batching.custom_vmap
-def _throughout(flags: Array) -> Array:
-    """`all`, over `vmap`'s axes too, so that a branch on it stays a branch."""
-    return flags.all()
-
-
-@_throughout.def_vmap
-def _throughout_batch(_size: int, _batched: Any, flags: Array) -> tuple[Array, bool]:
-    return _throughout(flags), False
-
-
-def _warn_unless(fine: Any, message: str) -> None:
-    def warn() -> None:
-        warnings.warn(message, ConvergenceWarning, stacklevel=4)
-
-    if _traced(fine):
-        lax.cond(_throughout(fine), lambda: None, lambda: jax.debug.callback(warn))
-    elif not np.all(fine):
-        warn()
+    return compute(partial(solve_lasso, tolerance=float(tolerance), max_rounds=max_rounds), y, X, penalties)

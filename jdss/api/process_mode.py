@@ -7,7 +7,8 @@ import jax
 import numpy as np
 from jax.scipy.special import logit
 
-from jdss.api.modes import _compute, _numbers, _traced, _warn_unless, checked_data
+from jdss.api.arrays import as_numbers, compute, is_traced, warn_unless
+from jdss.api.modes import checked_data
 from jdss.distributions.families import require_positive
 from jdss.engine.run import require_count
 from jdss.modes.process import Mode, solve_process
@@ -52,10 +53,10 @@ def process_mode(
     """
     y, X = checked_data(y, X)
     noise_variance = _scalar("noise_variance", noise_variance)
-    if not _traced(noise_variance):
+    if not is_traced(noise_variance):
         require_positive("noise_variance", noise_variance)
     if initial is not None:
-        initial = _numbers("initial", initial)
+        initial = as_numbers("initial", initial)
         if initial.shape != X.shape:
             raise ValueError(f"initial must have the shape of X, {X.shape}, not {initial.shape}")
     columns = np.arange(X.shape[1])
@@ -64,7 +65,7 @@ def process_mode(
 
     given = dict(persistence=persistence, innovation=innovation, spike_variance=spike_variance, share=share)
     given = {name: _scalar(name, value) for name, value in given.items() if value is not None}
-    traced = {name: given.pop(name) for name in list(given) if _traced(given[name])}
+    traced = {name: given.pop(name) for name in list(given) if is_traced(given[name])}
     if "share" in traced:
         traced["logit_share"] = logit(traced.pop("share"))
     process = replace(SpikeSlabProcess(**given, spike=spike).process(len(columns)), **traced)
@@ -73,7 +74,7 @@ def process_mode(
     mode = find_mode(y, X, observed, process, exempt, noise_variance, initial, tolerance, max_steps)
     if full_output:
         return mode
-    _warn_unless(mode.converged, UNSOLVED)
+    warn_unless(mode.converged, UNSOLVED)
     return mode.coef
 
 
@@ -104,11 +105,11 @@ def find_mode(
             max_steps=int(max_steps),
         )
 
-    return _compute(solve, *(a if _traced(a) else np.asarray(a, float) for a in numbers))
+    return compute(solve, *(a if is_traced(a) else np.asarray(a, float) for a in numbers))
 
 
 def _scalar(name: str, value: Any) -> Any:
-    value = _numbers(name, value)
+    value = as_numbers(name, value)
     if value.ndim:
         raise ValueError(f"{name} must be one number, not of shape {value.shape}")
-    return value if _traced(value) else float(value)
+    return value if is_traced(value) else float(value)
