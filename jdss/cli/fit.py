@@ -56,8 +56,10 @@ def write_fit(out: Path, level: float, fitter: Callable[[], Any]) -> Any:
     from jdss.results.decisions import tails
 
     tails(level)
+    with atomic_folder(out):  # only a check, so that a run that is killed leaves no temporary folder
+        pass
+    result = fitter()
     with atomic_folder(out) as folder:
-        result = fitter()
         write_csv(result.to_frame(level), folder / "coefficients.csv")
         result.save(folder / "fit.nc")
         result.report(folder / "report.html", level)

@@ -127,7 +127,7 @@ def seed_words(seed: int, chains: int) -> np.ndarray:
 
 
 def draw_size(job: Job) -> tuple[int, int]:
-    """The coefficients and the bytes in one stored draw of one chain. Nothing is compiled."""
+    """The coefficients in one stored draw of one chain, and its bytes at most. Nothing is compiled."""
     with jax.enable_x64(True):
         state = _single_start.eval_shape(np.zeros(2, np.uint32), job)
         draw = jax.eval_shape(lambda m, s: _record(m, s, s.paths.beta[:, 0]), job.model, state)

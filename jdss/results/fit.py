@@ -226,8 +226,8 @@ class Fit(BaseFit):
         """What to say of a fit that has not converged."""
         return (
             f"not converged after {self.settings['sweeps']:,} sweeps a chain, in {quoted(self.unconverged)}: "
-            "run longer (more warmup, and more draws or max_draws), leave out predictors that nearly repeat "
-            "others, or allow for stochastic volatility or Student-t errors"
+            "extend the fit or run longer (more warmup, draws or max_draws), leave out predictors that "
+            "nearly repeat others, or allow for stochastic volatility or Student-t errors"
         )
 
     def __repr__(self) -> str:

@@ -146,6 +146,7 @@ def test_the_command_survives_a_kill_and_its_fit_can_be_extended(tmp_path, capsy
             process.kill()
     assert process.returncode == -signal.SIGKILL
     assert len(os.listdir(path.parent)) == 2  # with the unfinished write
+    assert not out.exists()
 
     assert main([*command, "--seed", "1"]) == 2
     assert "seed was 0 and is now 1" in capsys.readouterr().err
