@@ -12,12 +12,12 @@ import pandas as pd
 
 from jdss.api.backtest_windows import Origins
 from jdss.api.fitting import ConvergenceWarning, fit, specify
-from jdss.api.progress import progress_bar
 from jdss.data.columns import quoted, row_name, spans
 from jdss.data.design import INTERCEPT, build_design
 from jdss.data.inputs import Names, as_names
 from jdss.engine.chains import usable_cores
 from jdss.engine.devices import choose_devices
+from jdss.engine.progress import progress_bar
 from jdss.engine.run import Schedule, require_count
 from jdss.models.forecast_benchmarks import LOCAL_LEVEL, autoregression, random_walk
 from jdss.models.forecast_laws import describe, score
@@ -147,6 +147,8 @@ class _Study:
         bound = inspect.signature(fit).bind(y, X, **{"precision": _PRECISION, "start": since} | options)
         bound.apply_defaults()
         rest = dict(bound.arguments)
+        if rest.pop("checkpoint") is not None:
+            raise ValueError("a backtest takes no checkpoint")
         layout = {name: rest.pop(name) for name in inspect.signature(build_design).parameters}
         self.schedule = Schedule(
             **{field.name: rest.pop(field.name) for field in fields(Schedule) if field.name in rest}
