@@ -12,16 +12,17 @@ from common import print_machine, timed
 import jdss
 from jdss.models.regression import PRIORS
 
-ORIGINS, SWEEPS = 40, 1000
+ORIGINS = 40
+OPTIONS = {"volatility": "stochastic", "chains": 2, "draws": 1000, "progress": False}
 
 if __name__ == "__main__":
     print_machine()
     file, response, *priors = sys.argv[1:]
     data = jdss.read_table(file)
-    options = {"start": len(data) - ORIGINS, "volatility": "stochastic", "draws": SWEEPS, "progress": False}
+    backtest = partial(jdss.backtest, response, data, start=len(data) - ORIGINS, **OPTIONS)
     print("| prior | log score | CRPS | RMSE | converged | CPU seconds |")
     for prior in priors or PRIORS:
-        scores, seconds = timed(partial(jdss.backtest, response, data, prior=prior, **options))
+        scores, seconds = timed(partial(backtest, prior=prior))
         mean = scores[["crps", "squared_error", "converged"]].mean()
         print(
             f"| `{prior}` | {scores.log_score.sum():.1f} | {mean.crps:.3f} | {mean.squared_error**0.5:.2f} "
