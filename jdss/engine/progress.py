@@ -14,9 +14,10 @@ def progress_bar(show: bool) -> Iterator[run.Progress]:
     """A bar on standard error that starts anew at each stage, and vanishes at the end."""
     console = Console(stderr=True)
     if not show or not (console.is_terminal or console.is_jupyter):
-        yield lambda stage, done, total: None
+        yield run.ignore
         return
-    columns = TextColumn("{task.description}"), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
+    stages = TextColumn("{task.description}", markup=False)  # they hold users' labels
+    columns = stages, BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
     with Progress(*columns, console=console, transient=True, refresh_per_second=4) as bar:
         task = bar.add_task("compiling", total=None)
 
