@@ -17,8 +17,9 @@ from jdss import (
     StudentT,
 )
 from jdss.engine.step import Model
-from jdss.priors.spike_slab import coefficient, gibbs
+from jdss.priors.spike_slab import block, coefficient, gibbs
 from jdss.priors.spike_slab.spec import MIXING_LAWS
+from jdss.priors.spike_slab.spells import flip_run
 from jdss.priors.spike_slab.sweep import Plan
 from jdss.priors.spike_slab.tuning import Tuning
 from jdss.statespace.scalar import log_path_density, persistence_dynamics
@@ -30,8 +31,11 @@ CONSTANT_NOISE = Noise(ConstantVolatility(InverseGamma(3.0, 1.5)).build())
 MOVING_NOISE = Noise(
     StochasticVolatility(Normal(-0.7, 0.6), 1.3, Beta(4.0, 2.0)).build(), StudentT(Gamma(2.0, 0.7)).build()
 )
-EVERYONE = Tuning(np.float64(0.8), np.int64(6), np.ones(3))
-UNEVEN = Tuning(np.float64(0.8), np.int64(6), np.array([0.15, 0.8, 0.4]))
+# Of the block moves, a quarter go to spells, at uneven cuts and predictors, and an eighth to the drift.
+AIM = np.array([1, 4, 1, 2, 1, 1, 3]).cumsum() / 13, 1.0 + np.arange(21).reshape(7, 3) % 4
+EVERYONE = Tuning(np.float64(0.8), np.int64(8), np.ones(3), np.array([0.25, 0.375]), *AIM)
+UNEVEN = EVERYONE._replace(attention=np.array([0.15, 0.8, 0.4]))
+SPELLS_AND_DRIFT = UNEVEN._replace(mix=np.array([0.5, 1.0]))
 # Blocks of one or two of the three predictors, so that some are left out and some wait their turn.
 LARGE_Q = Plan(widths=(1, 2), method="observation")
 
@@ -42,6 +46,11 @@ def with_point_masses(mixing, **changes):
     return replace(
         SpikeSlab(mixing, InverseGamma(3.0, 3.0), nu=2.5, shape=0.8, ratio=0.03, **rates), **changes
     )
+
+
+def tightly_pooled():
+    """Each φ all but fixes the typical drift, so the predictors outside a block matter to its moves."""
+    return with_point_masses("nmig", relevant=Beta(8, 1), static=0.1, persistence=Drift(0.1, 2, 30, 30, 0.01))
 
 
 def as_published(mixing, **changes):
@@ -91,6 +100,11 @@ def test_default_sweep_on_subsets_in_observation_space(mixing):
     assert not departures(model(with_point_masses(mixing), plan=LARGE_Q), UNEVEN)
 
 
+@pytest.mark.xdist_group("large q")
+def test_moves_on_spells_and_on_the_drift_while_some_predictors_wait():
+    assert not departures(model(tightly_pooled(), plan=LARGE_Q), SPELLS_AND_DRIFT)
+
+
 def test_default_sweep_with_gpu_loops_and_rates_by_predictor():
     assert not departures(model(as_published("nmig")), UNEVEN, gpu_loops=True, replicates=3000)
 
@@ -132,6 +146,18 @@ class TestPlantedErrors:
     def test_ignoring_how_the_block_was_chosen(self, monkeypatch):
         monkeypatch.setattr(coefficient.Setting, "by_kind", lambda self, *given: self.law.by_kind(*given))
         assert "never" in departures(model(with_point_masses("nmig")), UNEVEN, fresh=True)
+
+    def test_dropping_a_term_from_the_moves_on_spells_and_on_the_drift(self, monkeypatch):
+        move_drift = block.Block._move_drift
+
+        def ignoring_the_others(self, *given):
+            return move_drift(self._replace(log_outside=self.prior.log_common_density), *given)
+
+        monkeypatch.setattr(block, "flip_run", lambda *given: (flip_run(*given)[0], 0.0))
+        monkeypatch.setattr(block.Block, "_move_drift", ignoring_the_others)
+        found = departures(model(tightly_pooled(), plan=Plan(widths=(1,))), SPELLS_AND_DRIFT, fresh=True)
+        assert "switches" in found  # which only the first error moves
+        assert "static" in found  # and the second
 
     def test_taking_a_poor_mixture_for_the_truth(self, monkeypatch):
         monkeypatch.setattr(stochastic, "MEANS", stochastic.MEANS + 0.5)

@@ -4,22 +4,28 @@ Persistent, collinear predictors stand in for each other and for the intercept. 
 none of them can leave, enter or change its scale; here they can.
 """
 
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import jax.numpy as jnp
+from jax import lax
 from jaxtyping import Array, Bool, PRNGKeyArray
 
 from jdss.base.data import NoiseView
-from jdss.base.loops import put, select, take
+from jdss.base.loops import put, repeat, select, take
 from jdss.base.metropolis import stride, walk
 from jdss.priors.spike_slab.coefficient import Setting
 from jdss.priors.spike_slab.scales import ScalePrior, Scales
+from jdss.priors.spike_slab.spells import flip_run
 from jdss.priors.spike_slab.tuning import MOST_BLOCK_STEPS, Tuning
 from jdss.statespace import diagonal
 from jdss.statespace.switching import Counts, Pattern
 
-# The shares of the moves; the rest go to the scales.
-FLIP, SWAP = 0.15, 0.25
+# The shares of the moves on traits; the rest go to the scales.
+FLIP, SWAP = 0.15, 0.35
+PAIRED = 0.3  # the share of the moves on spells that change two
+DRIFT_STEP = 0.8
 
 
 class Traits(NamedTuple):
@@ -38,6 +44,7 @@ class Traits(NamedTuple):
 class Position(NamedTuple):
     rows: Traits
     shift: Array  # added to every log noise variance
+    common: Array  # as in `ScalePrior`
 
 
 def state_space(prior: ScalePrior, scales: Scales, in_slab: Pattern, x: Array) -> diagonal.Diagonal:
@@ -65,32 +72,72 @@ class Block(NamedTuple):
     present: Bool[Array, " width"]
     y: Array  # less the coefficients outside the block
     noise: NoiseView
+    members: Array  # each row's place among all the predictors
+    log_outside: Callable[[Array], Array]  # the prior of `common`, and of the other predictors given it
 
     def move(self, key: PRNGKeyArray, scales: Scales, in_slab: Pattern, tuning: Tuning) -> Position:
         affinity = self._affinity()
 
         def propose(uniforms: Array, position: Position) -> tuple[Position, Array]:
-            rows, hastings = self._propose(uniforms, position.rows, affinity, tuning.step)
+            block = self._replace(prior=self.prior._replace(common=position.common))
+            moves = (
+                partial(block._move_spells, tuning),
+                block._move_drift,
+                partial(block._move_traits, affinity, tuning.step),
+            )
+            position, hastings = lax.switch((uniforms[7] >= tuning.mix).sum(), moves, uniforms, position)
             nudge = self.noise.movable * stride(uniforms[6]) / jnp.sqrt(self._observations() + 1.0)
-            return Position(rows, position.shift + nudge), hastings
+            return position._replace(shift=position.shift + nudge), hastings
 
-        start = Position(Traits.of(scales, in_slab, self.settings.x), jnp.zeros(()))
-        return walk(key, start, self._log_density, propose, 7, MOST_BLOCK_STEPS, tuning.block_steps)[0]
+        start = Position(Traits.of(scales, in_slab, self.settings.x), jnp.zeros(()), self.prior.common)
+        return walk(key, start, self._log_density, propose, 8, MOST_BLOCK_STEPS, tuning.block_steps)[0]
 
     def _observations(self) -> Array:
         return (self.noise.precision > 0).sum()
 
     def _log_density(self, position: Position) -> Array:
-        (scales, in_slab, counts, _), shift = position
+        (scales, in_slab, counts, _), shift, common = position
         root = jnp.exp(-shift / 2)
         model = state_space(self.prior, scales, in_slab, self.settings.x * root)
-        each = self.settings.log_prior(self.prior, scales, counts)
+        each = self.settings.log_prior(self.prior._replace(common=common), scales, counts)
         likelihood = diagonal.log_likelihood(model, self.y * root) - self._observations() * shift / 2
         return likelihood + jnp.where(self.present, each, 0.0).sum() + self.noise.log_prior(shift)
 
-    def _propose(self, uniforms: Array, rows: Traits, affinity: Array, step: Array) -> tuple[Traits, Array]:
+    def _move_spells(self, tuning: Tuning, uniforms: Array, position: Position) -> tuple[Position, Array]:
+        """At one cut in time, flip a run of one row's pattern, or of two rows'.
+
+        In an outlying period the other paths must jump to make up for such a change, so no move given those
+        paths can make it. The cut and the rows are chosen without regard to the position.
+        """
+        cut = (tuning.cuts[:-1] <= uniforms[0]).sum()
+        weights = jnp.where(self.present, take(tuning.suspects, cut)[self.members], 0.0)
+
+        def flip(n: Array, carry: tuple[Traits, Array]) -> tuple[Traits, Array]:
+            i = _pick(take(uniforms, 2 + n), weights)
+            row, x = take((carry[0], self.settings.x), i)
+            k, hastings = flip_run(take(uniforms, 4 + n), row.in_slab, cut)
+            scales = self.prior.carry_over(row.scales, ~row.counts.never, k.any())
+            hastings = jnp.where(take(self.present, i), hastings, -jnp.inf)
+            return put(carry[0], i, Traits.of(scales, k, x)), carry[1] + hastings
+
+        rows, hastings = repeat(1 + (uniforms[1] < PAIRED), 2, flip, (position.rows, jnp.zeros(())))
+        return position._replace(rows=rows), hastings
+
+    def _move_drift(self, uniforms: Array, position: Position) -> tuple[Position, Array]:
+        """Move the typical drift, and with it the φ of every row that is on, which would hold it back.
+
+        The part of the target that lies outside the block changes in no other move, so it joins the ratio.
+        """
+        rows, before = position.rows, position.common
+        common = before + self.prior.pooled * DRIFT_STEP * stride(uniforms[0])
+        rows = rows._replace(scales=self.prior.follow(rows.scales, common, ~rows.counts.never))
+        return Position(rows, position.shift, common), self.log_outside(common) - self.log_outside(before)
+
+    def _move_traits(
+        self, affinity: Array, step: Array, uniforms: Array, position: Position
+    ) -> tuple[Position, Array]:
         """Flip row i between never and always, or swap it with row j, or move its scales."""
-        flip, swap = uniforms[0] < FLIP, uniforms[0] > 1 - SWAP
+        rows, flip, swap = position.rows, uniforms[0] < FLIP, uniforms[0] > 1 - SWAP
         before = self._activity(rows)
         weights = jnp.where(flip, self.present & (rows.counts.never | rows.counts.always), before)
         i = _pick(uniforms[1], weights)
@@ -113,7 +160,8 @@ class Block(NamedTuple):
             return (take(share, i) + take(share, j)) / activity.sum()
 
         hastings = jnp.where(flip, 0.0, jnp.log(chance(self._activity(rows)) / chance(before)))
-        return rows, jnp.where((weights.sum() > 0) & take(self.present, j), hastings, -jnp.inf)
+        possible = (weights.sum() > 0) & take(self.present, j)
+        return position._replace(rows=rows), jnp.where(possible, hastings, -jnp.inf)
 
     def _activity(self, rows: Traits) -> Array:
         """Weights for choosing whom to move. The coefficients that drift most are the slowest to mix."""

@@ -69,7 +69,8 @@ class SpikeSlabPrior:
         prior = self.scales._replace(common=state.common)
         given = keys[0], prior, law, Coefficient(*state[:3]), data, noise
         if self.sampler == "default":
-            rows, shift, tally = default_sweep(*given, tuned, self.plan)
+            rows, shift, common, tally = default_sweep(*given, tuned, self.plan)
+            prior = prior._replace(common=common)
         else:
             rows = published_sweep(*given, self.plan.method, self.sampler == "extended gibbs")
             shift, tally = jnp.zeros(()), jnp.zeros(2)
@@ -98,7 +99,7 @@ class SpikeSlabPrior:
         return tuning.first_tuning(data)
 
     def retune(self, tuned: Tuning, data: Data, means: dict[str, np.ndarray]) -> Tuning:
-        return tuning.retune(tuned, data, means["residual"], means["ever_included"], means["scale_moves"])
+        return tuning.retune(tuned, data, means)
 
     def record(self, state: SpikeSlabState) -> dict[str, Array]:
         spike, slab = self.scales.log_variances(state.scales)

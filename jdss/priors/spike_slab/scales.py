@@ -82,17 +82,22 @@ class ScalePrior(NamedTuple):
 
         def log_density(common: Array) -> Array:
             each = self._replace(common=common).log_persistence_density(scales, True)
-            return jnp.where(drifting, each, 0.0).sum() - 0.5 * (common / (self.pooling + 1e-100)) ** 2
+            return jnp.where(drifting, each, 0.0).sum() + self.log_common_density(common)
 
         def propose(uniforms: Array, common: Array) -> tuple[Array, float]:
             step = self.pooling / jnp.sqrt(1 + drifting.sum() * self.pooling**2)
             return common + step * stride(uniforms[0]), 0.0
 
         common = walk(key, self.common, log_density, propose, 1, 3)[0]
+        return common, self.follow(scales, common, relevant & scales.static)
+
+    def log_common_density(self, common: Array) -> Array:
+        return -0.5 * (common / (self.pooling + 1e-100)) ** 2
+
+    def follow(self, scales: Scales, common: Array, who: Array) -> Scales:
+        """For a move to another typical drift: the φ of `who` keep their places in their prior."""
         shift = self._replace(common=common)._location(scales, True) - self._location(scales, True)
-        return common, scales._replace(
-            logit_persistence=scales.logit_persistence + (relevant & scales.static) * shift
-        )
+        return scales._replace(logit_persistence=scales.logit_persistence + who * shift)
 
     def carry_over(self, scales: Scales, was_on: ArrayLike, is_on: ArrayLike) -> Scales:
         """For a move to or from never on: φ keeps its place in a prior whose location differs there."""

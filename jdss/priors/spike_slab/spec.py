@@ -51,16 +51,16 @@ class SpikeSlab:
 
     mixing: str = "nmig"
     scale: VarianceSpec | None = None
-    nu: float = 2.0
+    nu: float = 8.0
     shape: float = 0.5
     ratio: float | None = None
-    persistence: Drift | ProbabilitySpec = Drift()
+    persistence: Drift | ProbabilitySpec = Drift(typical=0.002)
     relevant: ProbabilitySpec | None = None
     switching: ProbabilitySpec = Beta(1.0, 1.0)
     static: ProbabilitySpec = Beta(0.3, 0.6)
     start: ProbabilitySpec = 0.5
-    entry: ProbabilitySpec = Beta(2.0, 200.0)
-    exit: ProbabilitySpec = Beta(2.0, 200.0)
+    entry: ProbabilitySpec = Beta(6.0, 600.0)
+    exit: ProbabilitySpec = Beta(6.0, 600.0)
     shared: bool = True
 
     def __post_init__(self) -> None:

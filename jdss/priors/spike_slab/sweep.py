@@ -13,11 +13,12 @@ from jdss.base.loops import for_gpu, fused, select
 from jdss.priors.spike_slab import coefficient
 from jdss.priors.spike_slab.block import Block, draw_coefficients
 from jdss.priors.spike_slab.coefficient import Coefficient, Setting
-from jdss.priors.spike_slab.patterns import PatternLaw
+from jdss.priors.spike_slab.patterns import PatternLaw, any_kind
 from jdss.priors.spike_slab.scales import ScalePrior
 from jdss.priors.spike_slab.tuning import Tuning
 from jdss.priors.visits import choose, visit_each
 from jdss.statespace.diagonal import Method
+from jdss.statespace.switching import Counts
 
 SCALE_STEPS = 6  # in a visit to one coefficient
 
@@ -38,14 +39,14 @@ def default_sweep(
     noise: NoiseView,
     tuning: Tuning,
     plan: Plan,
-) -> tuple[Coefficient, Array, Array]:
-    """The new coefficients, the shift of the log noise variance, and the scale moves' acceptance rate."""
+) -> tuple[Coefficient, Array, Array, Array]:
+    """New coefficients, a shift of the log noise variance, `common`, and a tally of the scale moves."""
     keys = jax.random.split(key, 5)
     widths = sorted({min(width, len(data.X)) for width in plan.widths})[-1 if for_gpu.value else 0 :]
     chosen, count = choose(keys[0], jnp.where(rows.in_slab.any(1), 1.0, tuning.attention), widths[-1])
     present, root = jnp.arange(widths[-1]) < count, jnp.sqrt(noise.precision)
-    x, law, attention, block = jax.tree.map(lambda a: a[chosen], (data.X, law, tuning.attention, rows))
-    settings = Setting(jnp.where(present[:, None], x * root[None], 0.0), law, jnp.log(attention))
+    x, laws, attention, block = jax.tree.map(lambda a: a[chosen], (data.X, law, tuning.attention, rows))
+    settings = Setting(jnp.where(present[:, None], x * root[None], 0.0), laws, jnp.log(attention))
 
     visit = partial(_visit, prior, tuning.step)
     block, residual, acceptance = fused(
@@ -58,22 +59,28 @@ def default_sweep(
     y = residual + (settings.x * block.beta).sum(0)
     busy = present & block.in_slab.any(1)
 
-    def together(width: int) -> tuple[Coefficient, Array]:
+    def log_outside(common: Array) -> Array:
+        inside = ((jnp.arange(len(data.X))[:, None] == chosen[None]) & present[None]).any(1)
+        by_kind = law.by_kind(Counts.of(rows.in_slab), rows.scales.static)
+        each = any_kind(by_kind + prior._replace(common=common).log_density(rows.scales))
+        return jnp.where(inside, 0.0, each).sum() + prior.log_common_density(common)
+
+    def together(width: int) -> tuple[Coefficient, Array, Array]:
         part, setting, here = jax.tree.map(lambda a: a[:width], (block, settings, present))
-        (scales, k, *_), shift = fused(
-            lambda: Block(prior, setting, here, y, noise).move(keys[2], part.scales, part.in_slab, tuning)
-        )
+        joint = Block(prior, setting, here, y, noise, chosen[:width], log_outside)
+        (scales, k, *_), shift, common = fused(joint.move, keys[2], part.scales, part.in_slab, tuning)
         scale = jnp.exp(-shift / 2)
         beta = draw_coefficients(keys[3], prior, scales, k, setting.x * scale, y * scale, plan.method)
         part = Coefficient(scales, k, jnp.where(here[:, None], beta, part.beta))
-        return jax.tree.map(lambda a, b: a.at[:width].set(b), block, part), shift
+        return jax.tree.map(lambda a, b: a.at[:width].set(b), block, part), shift, common
 
-    block, shift = lax.switch((count > jnp.array(widths)).sum(), [partial(together, w) for w in widths])
+    by_width = [partial(together, width) for width in widths]
+    block, shift, common = lax.switch((count > jnp.array(widths)).sum(), by_width)
     scales = select(present, prior.draw_scale(keys[4], block.scales), block.scales)
-    rows = jax.tree.map(
+    moved = jax.tree.map(
         lambda a, b: a.at[chosen].set(b, unique_indices=True), rows, block._replace(scales=scales)
     )
-    return rows, shift, jnp.stack([(acceptance * busy).sum(), busy.sum()])
+    return moved, shift, common, jnp.stack([(acceptance * busy).sum(), busy.sum()])
 
 
 def _visit(

@@ -1,4 +1,4 @@
-"""What warm-up learns: a step size, the number of block moves, and how often to visit each predictor."""
+"""What warm-up learns: a step size, the number and aim of block moves, and whom to visit how often."""
 
 from typing import Any, NamedTuple
 
@@ -8,6 +8,9 @@ from jdss.base.data import Data
 
 TARGET_ACCEPTANCE = 0.3
 FEWEST_BLOCK_STEPS, MOST_BLOCK_STEPS = 3, 48
+MOST_SPELL_STEPS = 10
+DRIFT_SHARE = 0.1
+BLOCK_WORK = 13_000  # the most steps times the block's size squared: about half of a sweep's time
 # Expected visits a sweep to predictors that are off: at random, by screening, and at most for having been on.
 BLIND, SCREENED, FAMILIAR = 0.5, 0.5, 6.0
 
@@ -16,23 +19,58 @@ class Tuning(NamedTuple):
     step: Any  # of the moves on scales
     block_steps: Any
     attention: Any  # by predictor, in (0, 1]
+    mix: Any  # cumulative shares of the block moves: on spells, then on the typical drift
+    cuts: Any  # the distribution function of the period at which a spell is cut
+    suspects: Any  # time by predictor: weights for choosing whose spell
 
 
 def first_tuning(data: Data) -> Tuning:
     """Early sweeps are few and must find the predictors, so they look further afield."""
     attention = _attention(data, np.asarray(data.y * data.observed), np.zeros(len(data.X)))
-    return Tuning(np.float64(1.0), np.int64(8), np.minimum(6 * attention, 1.0))
+    steps, mix = _block_moves(data, 5, MOST_BLOCK_STEPS)
+    aim = _aim(data, np.zeros(np.shape(data.X)))
+    return Tuning(np.float64(1.0), steps, np.minimum(6 * attention, 1.0), mix, *aim)
 
 
-def retune(tuning: Tuning, data: Data, residual: np.ndarray, busy: np.ndarray, tally: np.ndarray) -> Tuning:
-    """From averages over the last stretch of warm-up. `tally` is accepted and attempted scale moves."""
-    miss = tally[0] / tally[1] - TARGET_ACCEPTANCE if tally[1] > 0 else 0.0
+def retune(tuning: Tuning, data: Data, means: dict[str, np.ndarray]) -> Tuning:
+    """From averages over the last stretch of warm-up."""
+    (accepted, attempted), busy = means["scale_moves"], means["ever_included"]
+    miss = accepted / attempted - TARGET_ACCEPTANCE if attempted > 0 else 0.0
+    attention = _attention(data, means["residual"], busy)
     # Block moves are dear. They pay where the posterior is in doubt about which predictors are on.
-    doubt = (busy * (1 - busy)).sum()
-    steps = np.int64(min(FEWEST_BLOCK_STEPS + 25 * max(doubt - 1.5, 0), MOST_BLOCK_STEPS))
-    return Tuning(
-        np.clip(tuning.step * np.exp(1.5 * miss), 0.02, 2.0), steps, _attention(data, residual, busy)
-    )
+    doubt, size = (busy * (1 - busy)).sum(), np.clip((busy + (1 - busy) * attention).sum(), 1, 24)
+    steps, mix = _block_moves(data, 25 * max(doubt - 1.5, 0), min(BLOCK_WORK / size**2, MOST_BLOCK_STEPS))
+    step = np.clip(tuning.step * np.exp(1.5 * miss), 0.02, 2.0)
+    return Tuning(step, steps, attention, mix, *_aim(data, means["in_slab"]))
+
+
+def _block_moves(data: Data, further: float, most: float) -> tuple[np.int64, np.ndarray]:
+    """Their number and mix. Moves on spells pay only where some period lies four standard deviations out."""
+    spells = min(_excess(data, 16.0).sum(), MOST_SPELL_STEPS)
+    steps = min(FEWEST_BLOCK_STEPS + further + spells, most)
+    return np.int64(steps), np.cumsum([spells, DRIFT_SHARE * (steps - FEWEST_BLOCK_STEPS)]) / steps
+
+
+def _aim(data: Data, inclusion: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Cuts go beside outlying periods, for predictors that are large there and tend to be on or to switch."""
+    leverage = (_excess(data, 5.0) + 1e-3) * (np.sqrt(_squares(data.X)) + 0.5)
+    leverage = np.maximum(leverage, np.roll(leverage, 1, 1))
+    on = leverage * (inclusion + 0.15)
+    switching = leverage * (np.diff(inclusion, axis=1, prepend=inclusion[:, :1]) ** 2 + 1e-12)
+    weights = 0.7 * on / on.sum() + 0.3 * switching / switching.sum()
+    return weights.sum(0).cumsum(), np.ascontiguousarray(weights.T)
+
+
+def _excess(data: Data, threshold: float) -> np.ndarray:
+    """By period: how far the response and the typical predictor lie out, beyond a squared distance."""
+    distance = _squares(data.y * data.observed) + _squares(data.X * data.observed).mean(0)
+    return np.sqrt(np.maximum(distance - threshold, 0.0))
+
+
+def _squares(series: np.ndarray) -> np.ndarray:
+    """As multiples of their mean over time."""
+    squares = np.asarray(series) ** 2
+    return squares / (squares.mean(-1, keepdims=True) + 1e-300)
 
 
 def _attention(data: Data, residual: np.ndarray, busy: np.ndarray) -> np.ndarray:
