@@ -50,7 +50,7 @@ def fit_covariance(
     draws: int | None = None,
     max_draws: int = Schedule.max_draws,
     precision: float = _PRECISION,
-    memory: float = Schedule.memory,
+    memory: float | None = None,
     sampler: str = "default",
     device: str = "auto",
     seed: int = 0,
@@ -69,7 +69,8 @@ def fit_covariance(
         columns: The series to use, in their order; by default all.
         missing: For a period in which some series are missing: "refuse", "trim" the sample, "drop" those
             series, or "skip" the period in the equations that need them.
-        memory: Gigabytes for the draws of all the equations together.
+        memory: Gigabytes for the draws of all the equations together. By default 0.5, or as much more as
+            100 draws need.
 
     The other arguments are those of `jdss.fit`, and apply to each equation.
 
@@ -97,13 +98,13 @@ def fit_var(Y: Any, lags: int = 1, **options: Any) -> VarFit:
 def lay_out(Y: Any, **options: Any) -> System:
     """The checked data. Options that do not concern them are passed over."""
     system = build_system(Y, **{n: options[n] for n in build_system.__kwdefaults__ or () if n in options})
-    check_size(*system.Y.shape, system.paths)
+    check_size(len(system.Y), len(system.series), system.paths)
     check_equations(system)
     return system
 
 
 def _fit(kind: type[Result], Y: Any, *, seed: int, device: str, progress: bool, **options: Any) -> Result:
-    schedule = Schedule(*(options[name] for name in Schedule.__dataclass_fields__))
+    schedule = Schedule(*(options[name] for name in ("chains", "warmup", "draws", "max_draws", "precision")))
     require_count("seed", seed, 0)
     system = lay_out(Y, **options)
     steady = [INTERCEPT] if system.intercept and not options["drifting_intercept"] else []
@@ -116,7 +117,7 @@ def _fit(kind: type[Result], Y: Any, *, seed: int, device: str, progress: bool, 
     devices = choose_devices(device, count * schedule.chains, usable_cores())
     sizes = padded_sizes([*map(system.size, range(count))], periods)
     padded = [padded_equation(system, specification, i, size) for i, size in enumerate(sizes)]
-    working, room = share_memory(schedule.memory, schedule.chains, *_draw_bytes(system, padded[-1]))
+    working, room = share_memory(options["memory"], schedule.chains, *_draw_bytes(system, padded[-1]))
 
     equations: list[Equation] = []
     covariance, links = np.zeros((periods, count, count)), slice(system.size(0), None)
@@ -130,13 +131,14 @@ def _fit(kind: type[Result], Y: Any, *, seed: int, device: str, progress: bool, 
             own.scaling.restore_coefficients(result.means["beta"])
             equation = Equation.of(result, own.size)
             mean, variance = equation.means["beta"][links], equation.variances().mean(0)
-            extend_mean(covariance, mean, equation.coefficients()[:, links], variance)
+            extend_mean(covariance, mean, equation.draws["beta"][:, :, links], variance)
             equations.append(equation.thinned(room))
             del result, equation  # before the next equation's draws arrive
 
     shortest = min(equation.length for equation in equations)
     for i in range(count):
-        equations[i] = equations[i].thinned(shortest)
+        if equations[i].length > shortest:
+            equations[i] = equations[i].thinned(shortest)
     settings = {"seed": int(seed), "warmup": int(schedule.warmup)}
     fitted = kind(system, specification, tuple(equations), covariance, settings)
     if schedule.draws is None and not fitted.converged:

@@ -55,13 +55,16 @@ def extend_mean(covariance: np.ndarray, mean: np.ndarray, links: np.ndarray, var
     Args:
         covariance: (time, series, series).
         mean: The mean of equation i's links, (i, time).
-        links: Draws of them, (draw, i, time).
+        links: Draws of them, (..., i, time).
         variance: The mean of σ² by period.
     """
-    count, i, periods = links.shape
+    *draws, i, periods = links.shape
+    count = int(np.prod(draws))
     for block in blocks(periods, count * (i + 1)):
         before, centre = covariance[block, :i, :i], mean[:, block].T
-        deviations = np.ascontiguousarray(links[:, :, block].transpose(2, 1, 0)) - centre[..., None]
+        deviations = (
+            np.ascontiguousarray(links[..., block].T).reshape(*centre.shape, count) - centre[..., None]
+        )
         row = (before @ centre[..., None])[..., 0]
         doubt = (before * (deviations @ deviations.mT)).sum((1, 2)) / count
         covariance[block, i, :i] = covariance[block, :i, i] = row

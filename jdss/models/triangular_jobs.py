@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from jdss.distributions.families import require_positive
 from jdss.engine.chains import Arrays, Job
 from jdss.engine.store import FEWEST_KEPT
 from jdss.models.regression import MOST_CELLS, MOST_PERIODS, Specification
@@ -13,6 +14,7 @@ from jdss.models.scaling import Scaling
 MOST_SERIES = 100
 FEWEST_DRAWS = 100  # kept of each equation, over all chains
 MOST_DRAWS = 4000
+_USUAL_MEMORY = 0.5  # gigabytes
 _WORKING_SHARE = 0.25  # of the memory, for the equations that are being sampled
 _WORTH_COMPILING = 100_000  # padded cells that a further size must spare, over all its equations
 
@@ -70,13 +72,15 @@ def check_size(periods: int, series: int, paths: int) -> None:
         )
 
 
-def share_memory(memory: float, chains: int, kept_bytes: int, working_bytes: int) -> tuple[float, int]:
+def share_memory(memory: float | None, chains: int, kept_bytes: int, working_bytes: int) -> tuple[float, int]:
     """The gigabytes for an equation while it runs, and the draws that each chain of it keeps afterwards.
 
     `kept_bytes` is one draw of the whole system, and `working_bytes` one of the largest equation.
     """
     working, fewest = chains * FEWEST_KEPT * working_bytes / 1e9, -(-FEWEST_DRAWS // chains)
     kept = chains * fewest * kept_bytes / 1e9
+    memory = max(_USUAL_MEMORY, working + kept) if memory is None else memory
+    require_positive("memory", memory)
     if memory < working + kept:
         raise ValueError(
             f"memory={memory:g} is too little for this system's draws: allow at least "

@@ -77,6 +77,7 @@ def test_gaps():
         (Y, {"prior": "flat"}, "prior must be one of"),
         (Y, {"chains": 0}, "chains must be"),
         (Y, {"memory": 1e-5}, "allow at least 0.001 gigabytes"),
+        (Y, {"memory": "1"}, "memory must be"),
         (Y, {"lags": 0}, "lags must be"),
         (Y, {"lags": 22}, "fewer than 3"),
         (Y.assign(a_lag1=Y["a"] ** 2), {"lags": 1}, "duplicate column name 'a_lag1'"),
@@ -103,6 +104,11 @@ def test_the_shares_of_memory_stay_within_it(memory):
     working, room = share_memory(memory, 4, 1_500_000, 65_000)
     assert working + 4 * room * 1_500_000 / 1e9 <= memory
     assert working >= 4 * 64 * 65_000 / 1e9 and room >= 25
+
+
+def test_the_default_memory_grows_only_to_hold_the_fewest_draws():
+    assert share_memory(None, 4, 1_500_000, 65_000) == share_memory(0.5, 4, 1_500_000, 65_000)
+    assert share_memory(None, 4, 12_000_000, 250_000)[1] == 25
 
 
 def test_a_forecast_that_would_fill_the_memory_is_refused():
