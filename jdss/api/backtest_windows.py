@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from jdss.base.checks import require_count
 from jdss.data.columns import quoted, row_name, spans
 from jdss.data.design import Design, build_design
 from jdss.data.inputs import Variables, gather
 from jdss.data.periods import between
-from jdss.engine.run import require_count
 from jdss.models.forecast_origins import Window
 
 _DEFAULT_TARGETS = 40

@@ -12,13 +12,14 @@ import pandas as pd
 
 from jdss.api.backtest_windows import Origins
 from jdss.api.fitting import ConvergenceWarning, fit, specify
+from jdss.base.checks import require_count
 from jdss.data.columns import quoted, row_name, spans
 from jdss.data.design import INTERCEPT, build_design
 from jdss.data.inputs import Names, as_names
 from jdss.engine.chains import usable_cores
 from jdss.engine.devices import choose_devices
 from jdss.engine.progress import progress_bar
-from jdss.engine.run import Schedule, require_count
+from jdss.engine.run import Schedule
 from jdss.models.forecast_benchmarks import LOCAL_LEVEL, autoregression, random_walk
 from jdss.models.forecast_laws import describe, score
 from jdss.models.forecast_origins import Outcome, Refitter, Window

@@ -2,12 +2,12 @@
 
 import inspect
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
 from jdss.api.fitting import fit, plan_fit
+from jdss.base.checks import about
 from jdss.engine.batch import run_many, shape_of
 from jdss.engine.chains import usable_cores
 from jdss.engine.devices import choose_devices
@@ -47,7 +47,7 @@ def fit_batch(datasets: Iterable[tuple] | Mapping[Any, tuple], **options: Any) -
 
     groups: dict[Any, dict[Any, Plan]] = {}
     for (name, pair), seed in zip(named.items(), seeds, strict=True):
-        with _naming(name):
+        with about(_label(name)):
             if not isinstance(pair, tuple | list) or len(pair) != 2:
                 raise ValueError(f"it must be a pair (y, X), not this {type(pair).__name__}")
             plan = plan_fit(given | {"y": pair[0], "X": pair[1], "seed": seed})
@@ -59,9 +59,9 @@ def fit_batch(datasets: Iterable[tuple] | Mapping[Any, tuple], **options: Any) -
         for group in groups.values():
             runs = _runs(list(group.values()), given["device"])
             for name, plan in group.items():
-                with _naming(name):
+                with about(_label(name)):
                     fits[name] = plan.fit(next(runs))
-                plan.warn_if_capped(fits[name], _label(name))
+                plan.warn_if_capped(fits[name], f"{_label(name)}: ")
                 report("data sets", 1, len(named))
     ordered = {name: fits[name] for name in named}
     return ordered if isinstance(datasets, Mapping) else list(ordered.values())
@@ -74,14 +74,4 @@ def _runs(plans: list[Plan], device: str) -> Iterator[Run]:
 
 
 def _label(name: Any) -> str:
-    return f"data set {name!r}: "
-
-
-@contextmanager
-def _naming(name: Any) -> Iterator[None]:
-    try:
-        yield
-    except ValueError as error:
-        raise ValueError(f"{_label(name)}{error}") from error
-    except FloatingPointError as error:
-        raise FloatingPointError(f"{_label(name)}{error}") from error
+    return f"data set {name!r}"

@@ -11,7 +11,7 @@ import numpy as np
 from jaxtyping import Array
 
 from jdss.api.arrays import as_numbers, compute, is_traced
-from jdss.engine.run import require_count
+from jdss.base.checks import require_count
 from jdss.statespace import general
 from jdss.statespace.general import Moments, System
 from jdss.statespace.small import symmetric

@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from jdss.base.checks import require_count
 from jdss.base.warnings import ConvergenceWarning as ConvergenceWarning
 from jdss.data.columns import require_known
 from jdss.data.design import Design, build_design
@@ -12,7 +13,7 @@ from jdss.data.inputs import Names, as_names
 from jdss.engine.chains import Chains, Job, usable_cores
 from jdss.engine.devices import choose_devices
 from jdss.engine.progress import progress_bar
-from jdss.engine.run import Schedule, require_count
+from jdss.engine.run import Schedule
 from jdss.models.regression import Specification
 from jdss.results.fit import Fit
 from jdss.results.sampled import Plan

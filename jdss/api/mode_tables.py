@@ -9,8 +9,8 @@ import pandas as pd
 from jdss.api.modes import lasso_path
 from jdss.api.penalties import METHODS, choose_penalty
 from jdss.api.prior_modes import posterior_mode
+from jdss.base.checks import require_positive
 from jdss.data.design import Design
-from jdss.distributions.families import require_positive
 from jdss.models.scaling import Scaling
 from jdss.priors.static.spec import Shrinkage
 

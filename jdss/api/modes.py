@@ -7,8 +7,7 @@ import jax
 import numpy as np
 
 from jdss.api.arrays import as_numbers, compute, is_traced, warn_unless
-from jdss.distributions.families import require_positive
-from jdss.engine.run import require_count
+from jdss.base.checks import require_count, require_positive
 from jdss.modes.lasso import Solution, solve_lasso
 from jdss.modes.ridge import solve_ridge
 

@@ -12,8 +12,8 @@ from jax import lax
 from jaxtyping import Array
 
 from jdss.api.modes import MAX_ROUNDS, TOLERANCE, checked_data, lasso, ridge
+from jdss.base.checks import require_count
 from jdss.base.warnings import ConvergenceWarning
-from jdss.engine.run import require_count
 from jdss.modes.lasso import solve_lasso
 from jdss.modes.ridge import solve_ridge
 

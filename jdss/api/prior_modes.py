@@ -8,9 +8,8 @@ import numpy as np
 from scipy.special import kve
 
 from jdss.api.modes import checked_data, lasso, ridge
+from jdss.base.checks import require_count, require_positive
 from jdss.base.warnings import ConvergenceWarning
-from jdss.distributions.families import require_positive
-from jdss.engine.run import require_count
 from jdss.priors.static.spec import Shrinkage
 
 _STEEPEST = 1e30  # stands for the infinite slope at a cusp or a pole

@@ -9,8 +9,7 @@ from jax.scipy.special import logit
 
 from jdss.api.arrays import as_numbers, compute, is_traced, warn_unless
 from jdss.api.modes import checked_data
-from jdss.distributions.families import require_positive
-from jdss.engine.run import require_count
+from jdss.base.checks import require_count, require_positive
 from jdss.modes.process import Mode, solve_process
 from jdss.priors.process import Process, SpikeSlabProcess
 

@@ -9,10 +9,10 @@ import pandas as pd
 
 from jdss.api.fitting import resolve_columns
 from jdss.api.process_mode import MAX_STEPS, TOLERANCE, UNSOLVED, find_mode
+from jdss.base.checks import require_positive
 from jdss.base.warnings import ConvergenceWarning
 from jdss.data.design import Design, build_design
 from jdss.data.inputs import Names
-from jdss.distributions.families import require_positive
 from jdss.models.regression import check_size, named_option
 from jdss.models.scaling import Scaling
 from jdss.priors.process import SpikeSlabProcess

@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from jdss.distributions.families import require_positive
-from jdss.engine.run import require_count
+from jdss.base.checks import require_count, require_positive
 from jdss.models.designs import RECIPES, Recipe, cholesky_system, regression
 from jdss.models.prior_designs import prior_paths, require_informative
 from jdss.models.regression import PRIORS, Prior, named_option

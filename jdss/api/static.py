@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 
 from jdss.api.fitting import resolve_columns
+from jdss.base.checks import require_count
 from jdss.base.warnings import ConvergenceWarning
 from jdss.data.design import Design, build_design
 from jdss.data.inputs import Names
 from jdss.engine.chains import Chains, usable_cores
 from jdss.engine.devices import choose_devices
 from jdss.engine.progress import progress_bar
-from jdss.engine.run import Schedule, require_count, run
+from jdss.engine.run import Schedule, run
 from jdss.engine.store import capacity
 from jdss.models.static import StaticSpecification
 from jdss.priors.static.spec import Conjugate

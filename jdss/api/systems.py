@@ -9,15 +9,15 @@ from typing import Any, TypeVar
 import numpy as np
 
 from jdss.api.progress import progress_bar
+from jdss.base.checks import require_count
 from jdss.base.warnings import ConvergenceWarning
 from jdss.data.design import INTERCEPT
 from jdss.data.inputs import Names
-from jdss.data.lags import whole_number
 from jdss.data.system import System, build_system, check_equations
 from jdss.engine.batch import run_many
 from jdss.engine.chains import draw_size, usable_cores
 from jdss.engine.devices import choose_devices
-from jdss.engine.run import Progress, Run, Schedule, require_count
+from jdss.engine.run import Progress, Run, Schedule
 from jdss.models.regression import Specification
 from jdss.models.triangular import extend_mean
 from jdss.models.triangular_jobs import Padded, check_size, padded_sizes, share_memory
@@ -92,7 +92,7 @@ def fit_var(Y: Any, lags: int = 1, **options: Any) -> VarFit:
     defaults = fit_covariance.__kwdefaults__ or {}
     for name in options.keys() - defaults.keys():
         raise TypeError(f"fit_var() got an unexpected keyword argument {name!r}")
-    return _fit(VarFit, Y, lags=whole_number(lags, "lags", 1), **defaults | options)
+    return _fit(VarFit, Y, lags=require_count("lags", lags, 1), **defaults | options)
 
 
 def lay_out(Y: Any, **options: Any) -> System:

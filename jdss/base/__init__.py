@@ -1,1 +1,1 @@
-"""Loops, Metropolis steps and array types that every sampler shares."""
+"""What every layer shares: checks, warnings, loops, Metropolis steps and array types."""

@@ -1,11 +1,12 @@
 """TOML configurations, whose keys are a command's options."""
 
 import datetime
-import difflib
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, get_args, get_origin
+
+from jdss.base.checks import about, require_key
 
 _TOML_TYPES: dict[Any, tuple[tuple[type, ...], str]] = {
     bool: ((bool,), "true or false"),
@@ -21,20 +22,15 @@ _STRUCTURED = {"lags": list, "codes": dict, "prior": dict, "volatility": dict, "
 def read_config(path: Path, kinds: Mapping[str, Any]) -> tuple[Path, dict[str, Any]]:
     """The table that the key `data` names, and the other settings. `kinds` is each option's type."""
     kinds = {"data": Path, **kinds}
-    try:
+    with about(path):
         written = tomllib.loads(path.read_text(encoding="utf-8-sig"))
         settings = {}
         for key, value in written.items():
             name = key.replace("-", "_")
-            if name not in kinds:
-                close = difflib.get_close_matches(name.lower(), kinds, n=1)
-                hint = f"did you mean {close[0]!r}?" if close else "the keys are 'data' and those of --help"
-                raise ValueError(f"unknown key {key!r}: {hint}")
+            require_key(name, kinds, "'data' and those of --help")
             settings[name] = _converted(name, value, kinds[name], path.parent)
         if "data" not in settings:
             raise ValueError('the table is not named: add a line such as data = "table.csv"')
-    except ValueError as error:
-        raise ValueError(f"{path}: {error}") from error
     return settings.pop("data"), settings
 
 

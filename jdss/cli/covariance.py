@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import jdss
+from jdss.base.checks import require_count
 from jdss.cli.console import complain, print_notes
 from jdss.cli.options import Level, Out, table_command
 from jdss.cli.request import Request, split_names
@@ -71,7 +72,6 @@ def var(
     level: Level = 0.9,
 ) -> None:
     """Fit a vector autoregression that changes over time. The order of the series matters."""
-    from jdss.data.lags import whole_number
     from jdss.results.covariance_paths import find_period
     from jdss.results.var import check_responses
 
@@ -92,7 +92,7 @@ def var(
 
     own = dict(columns=columns, missing=missing, volatility=volatility, drifting_intercept=drifting_intercept)
     _fit_and_write(
-        request, own | {"lags": whole_number(lags, "lags", 1)}, jdss.fit_var, steps, out, level, plan
+        request, own | {"lags": require_count("lags", lags, 1)}, jdss.fit_var, steps, out, level, plan
     )
 
 

@@ -1,12 +1,12 @@
 """Which lag of which series each predictor is, and its values."""
 
 from collections.abc import Iterable, Sequence
-from numbers import Integral
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from jdss.base.checks import require_count
 from jdss.data.columns import require_unique
 
 
@@ -19,12 +19,6 @@ class Column(NamedTuple):
     own: bool
 
 
-def whole_number(value: Any, option: str, least: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise ValueError(f"{option} must be a whole number, {least} or more, not {value!r}")
-    return int(value)
-
-
 def shifts(
     lags: int | Sequence[int] | None, own_lags: int, horizon: int | None
 ) -> tuple[list[int], list[int]]:
@@ -32,18 +26,18 @@ def shifts(
 
     Lag 1 is the latest value known when the forecast is made, `horizon` periods before the response.
     """
-    extra = 0 if horizon is None else whole_number(horizon, "horizon", 1) - 1
+    extra = 0 if horizon is None else require_count("horizon", horizon, 1) - 1
     if lags is None:
         orders = [0 if horizon is None else 1]
     elif isinstance(lags, Iterable) and not isinstance(lags, str):
-        orders = sorted({whole_number(lag, "each of lags", 0) for lag in lags})
+        orders = sorted({require_count("each of lags", lag, 0) for lag in lags})
     else:
-        orders = list(range(1, whole_number(lags, "lags", 0) + 1)) or [0]
+        orders = list(range(1, require_count("lags", lags, 0) + 1)) or [0]
     if not orders:
         raise ValueError("lags is empty: give at least one lag, or None for unlagged predictors")
     if horizon is not None and orders[0] == 0:
         raise ValueError(f"lag 0 is not known {horizon} period(s) ahead: with a horizon, lags start at 1")
-    own = range(1, whole_number(own_lags, "own_lags", 0) + 1)
+    own = range(1, require_count("own_lags", own_lags, 0) + 1)
     return [order + extra for order in orders], [order + extra for order in own]
 
 

@@ -1,23 +1,9 @@
 """The hyperpriors that users write. Wherever one is accepted, a plain number fixes the parameter."""
 
-import math
 from dataclasses import dataclass, fields
 from numbers import Real
 
-
-def require_positive(name: str, value: object) -> None:
-    if not isinstance(value, Real) or not 0 < float(value) < math.inf:
-        raise ValueError(f"{name} must be a positive number, not {value!r}")
-
-
-def require_share(name: str, value: object) -> None:
-    if not isinstance(value, Real) or not 0 < float(value) < 1:
-        raise ValueError(f"{name} must be a number above 0 and below 1, not {value!r}")
-
-
-def require_finite(name: str, value: object) -> None:
-    if not isinstance(value, Real) or not math.isfinite(value):
-        raise ValueError(f"{name} must be a finite number, not {value!r}")
+from jdss.base.checks import require_finite, require_positive
 
 
 @dataclass(frozen=True)

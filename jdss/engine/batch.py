@@ -11,8 +11,9 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from jaxtyping import Array
 from threadpoolctl import threadpool_limits
 
+from jdss.base.checks import require_count
 from jdss.engine.chains import Chains, Chunk, Job, Pace, batched_chunk, batched_start, draw_size, seed_words
-from jdss.engine.run import Course, Present, Progress, Run, Schedule, ignore, require_count, run
+from jdss.engine.run import Course, Present, Progress, Run, Schedule, ignore, run
 from jdss.engine.step import State
 
 _WORKING_BYTES = 64  # that a sweep takes for each coefficient of each chain, roughly

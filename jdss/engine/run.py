@@ -2,13 +2,12 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from jdss.distributions.families import require_positive
+from jdss.base.checks import require_count, require_positive
 from jdss.engine.chains import Arrays, Chains, Chunk, Job, Pace, sweeps_in, usable_cores
 from jdss.engine.convergence import Verdict, judge, relevance_error
 from jdss.engine.ending import Ending
@@ -59,11 +58,6 @@ class Run(NamedTuple):
     sweeps: int  # of each chain, after warm-up
     verdict: Verdict | None  # if it was needed to stop
     ending: Ending
-
-
-def require_count(name: str, value: Any, least: int) -> None:
-    if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < least:
-        raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}")
 
 
 def run(

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jdss.distributions.families import require_positive
+from jdss.base.checks import require_positive
 from jdss.engine.chains import Arrays, Job
 from jdss.engine.store import FEWEST_KEPT
 from jdss.models.regression import MOST_CELLS, MOST_PERIODS, Specification

@@ -14,8 +14,9 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, PRNGKeyArray
 
+from jdss.base.checks import require_positive
 from jdss.base.metropolis import leap, walk
-from jdss.distributions.families import Gamma, InverseGamma, require_positive
+from jdss.distributions.families import Gamma, InverseGamma
 from jdss.priors.rowwise.gaussian import GaussianPrior, random_walk, side_by_side, variance_of
 from jdss.priors.rowwise.hierarchy import GammaHierarchy, GammaLaw
 from jdss.priors.rowwise.prior import Role, RowsState

@@ -14,8 +14,9 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, PRNGKeyArray
 
+from jdss.base.checks import require_positive
 from jdss.base.metropolis import leap, walk
-from jdss.distributions.families import Beta, require_positive
+from jdss.distributions.families import Beta
 from jdss.distributions.hyperpriors import ProbabilityPrior, signed_persistence
 from jdss.distributions.polya_gamma import draw_polya_gamma
 from jdss.priors.rowwise.gaussian import GaussianPrior, side_by_side, variance_of

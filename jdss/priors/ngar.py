@@ -18,6 +18,7 @@ from jax.nn import log_sigmoid, sigmoid
 from jax.scipy.special import gammaln
 from jaxtyping import Array, PRNGKeyArray
 
+from jdss.base.checks import require_positive, require_share
 from jdss.base.loops import recur
 from jdss.base.metropolis import leap, walk
 from jdss.distributions.families import (
@@ -27,8 +28,6 @@ from jdss.distributions.families import (
     ProbabilitySpec,
     VarianceSpec,
     check_variance,
-    require_positive,
-    require_share,
 )
 from jdss.distributions.gig import draw_log_gig
 from jdss.distributions.hyperpriors import ProbabilityPrior

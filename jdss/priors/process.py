@@ -17,8 +17,8 @@ from jax.nn import log_sigmoid, sigmoid
 from jaxtyping import Array, PRNGKeyArray
 from scipy.special import logit
 
+from jdss.base.checks import require_positive, require_share
 from jdss.base.metropolis import leap, walk
-from jdss.distributions.families import require_positive, require_share
 from jdss.priors.rowwise.prior import Role, Row, RowsState, RowwisePrior, Setting
 from jdss.statespace.particles import follow, redraw_path
 

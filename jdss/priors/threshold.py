@@ -18,15 +18,9 @@ from jax.scipy.special import logit
 from jax.scipy.stats import logistic
 from jaxtyping import Array, PRNGKeyArray
 
+from jdss.base.checks import require_positive
 from jdss.base.metropolis import leap, walk
-from jdss.distributions.families import (
-    Beta,
-    Gamma,
-    Normal,
-    VarianceSpec,
-    check_variance,
-    require_positive,
-)
+from jdss.distributions.families import Beta, Gamma, Normal, VarianceSpec, check_variance
 from jdss.distributions.hyperpriors import ProbabilityPrior, VariancePrior, signed_persistence
 from jdss.priors.rowwise.prior import Role, Row, RowsState, RowwisePrior, Setting
 from jdss.statespace.particles import follow, redraw_path

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from jdss.base.checks import require_count
 from jdss.base.warnings import FewDrawsWarning
 from jdss.data.columns import as_array, locate, row_name
 from jdss.data.dates import dates_of
 from jdss.data.design import next_periods
 from jdss.data.system import System, read_series
-from jdss.engine.run import require_count
 from jdss.models import triangular_forecast
 from jdss.models.forecast import Prediction
 from jdss.models.regression import Specification

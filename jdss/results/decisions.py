@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import stats
 
+from jdss.base.checks import require_finite, require_positive
 from jdss.base.warnings import FewDrawsWarning
-from jdss.distributions.families import require_finite, require_positive
 from jdss.engine.diagnostics import rhat_and_ess
 from jdss.models.conjugate import Exact
 from jdss.models.regions import shortest_region

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from jdss.base.checks import require_count
 from jdss.data.columns import as_array, as_numbers, row_name
-from jdss.engine.run import require_count
 from jdss.models.forecast import Prediction, predict
 from jdss.models.forecast_laws import Mixture, describe, score
 from jdss.results.fit import Fit, tails

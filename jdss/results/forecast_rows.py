@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from jdss.base.checks import require_count
 from jdss.data.columns import quoted, row_name, with_text_names
 from jdss.data.dates import dates_of
 from jdss.data.design import Design, new_rows, next_periods
 from jdss.data.periods import as_periods
-from jdss.engine.run import require_count
 
 MOST_STEPS = 1000
 

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from jdss.base.checks import require_count
 from jdss.distributions.families import InverseGamma
-from jdss.engine.run import require_count
 from jdss.models.forecast import Prediction
 from jdss.models.forecast_laws import Law, Mixture, Student
 from jdss.results.forecast import Forecast

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from jdss.distributions.families import require_positive
+from jdss.base.checks import require_positive
 from jdss.models.static import static_prior
 from jdss.results.plots_style import COLOURS, FONT_SIZE, GREY, new_figure, set_title
 

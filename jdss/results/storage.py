@@ -12,11 +12,11 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from jdss.base.checks import require_count
 from jdss.data.columns import first_line
 from jdss.data.design import Design
 from jdss.data.export import atomic
 from jdss.engine.ending import Ending
-from jdss.engine.run import require_count
 from jdss.models.static import StaticSpecification
 from jdss.results.fit import Fit
 from jdss.results.fit_base import BaseFit

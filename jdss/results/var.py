@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from jdss.base.checks import require_count
 from jdss.data.columns import row_name
 from jdss.data.inputs import Names
-from jdss.engine.run import require_count
 from jdss.models.triangular import Structure, evenly
 from jdss.models.triangular_dynamics import explosive, responses
 from jdss.results.covariance import CovarianceFit

@@ -1,19 +1,17 @@
 """From a study's settings to its cells. Everything is checked here, before any cell runs."""
 
-import difflib
 import tomllib
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import asdict
 from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from jdss.api.simulation import checked_design
+from jdss.base.checks import about, require_count, require_key, require_share
 from jdss.cli.request import model_part
-from jdss.distributions.families import require_share
 from jdss.engine.devices import DEVICES
-from jdss.engine.run import Schedule, require_count
+from jdss.engine.run import Schedule
 from jdss.models.designs import RECIPES
 from jdss.models.regression import Specification, check_size, named_option
 from jdss.studies.cells import Case, Cell
@@ -41,7 +39,7 @@ class Plan(NamedTuple):
 
 def read_settings(path: Path) -> dict[str, Any]:
     """Those of a TOML file, whose `out` is relative to it."""
-    with _about(path):
+    with about(path):
         written = tomllib.loads(path.read_text(encoding="utf-8-sig"))
         settings = {key.replace("-", "_"): value for key, value in written.items()}
         _require_known(settings)
@@ -62,13 +60,13 @@ def make_plan(settings: Mapping[str, Any]) -> Plan:
         raise ValueError(f"out must be the path of a folder, not {given['out']!r}")
     priors = {}
     for label, prior in _labelled("priors", given["priors"]).items():
-        with _about(f"prior {label!r}"):
+        with about(f"prior {label!r}"):
             priors[label] = _fit_options(given | {"prior": prior})
     cells = []
     for (label, design), size in product(
         _labelled("designs", given["designs"]).items(), _sizes(given["sizes"])
     ):
-        with _about(f"design {label!r}"):
+        with about(f"design {label!r}"):
             source, data = _design(design, *size)
         usual = min(max(_BATCH_CELLS // (data["periods"] * data["predictors"]), 8), 64)
         batch = min(given["batch"] or usual, given["replications"])
@@ -78,20 +76,9 @@ def make_plan(settings: Mapping[str, Any]) -> Plan:
     return Plan(cells, None if given["out"] is None else Path(given["out"]).expanduser())
 
 
-@contextmanager
-def _about(subject: object) -> Iterator[None]:
-    try:
-        yield
-    except ValueError as error:
-        raise ValueError(f"{subject}: {error}") from error
-
-
 def _require_known(settings: Mapping[str, Any]) -> None:
     for key in settings:
-        if key not in _DEFAULTS:
-            close = difflib.get_close_matches(key.lower(), _DEFAULTS, n=1)
-            hint = f"did you mean {close[0]!r}?" if close else f"the keys are {', '.join(_DEFAULTS)}"
-            raise ValueError(f"unknown key {key!r}: {hint}")
+        require_key(key, _DEFAULTS, ", ".join(_DEFAULTS))
 
 
 def _labelled(name: str, given: Any) -> dict[str, Any]:

@@ -5,6 +5,7 @@ from numbers import Real
 
 import numpy as np
 
+from jdss.base.checks import require_positive
 from jdss.distributions.families import (
     Beta,
     Gamma,
@@ -13,7 +14,6 @@ from jdss.distributions.families import (
     VarianceSpec,
     check_probability,
     check_variance,
-    require_positive,
 )
 from jdss.distributions.hyperpriors import ProbabilityPrior, VariancePrior
 from jdss.volatility.constant import ConstantVariance

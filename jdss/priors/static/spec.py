@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from jdss.base.checks import require_positive
 from jdss.distributions.families import (
     Beta,
     Gamma,
@@ -12,7 +13,6 @@ from jdss.distributions.families import (
     VarianceSpec,
     check_probability,
     check_variance,
-    require_positive,
 )
 from jdss.distributions.hyperpriors import ProbabilityPrior, VariancePrior
 from jdss.priors.spike_slab.spec import MIXING_LAWS, SpikeSlab

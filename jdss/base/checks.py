@@ -1,0 +1,47 @@
+"""Checks on arguments, each of which raises a `ValueError` that names the cause. No JAX here."""
+
+import difflib
+import math
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from numbers import Integral, Real
+
+
+def require_count(name: str, value: object, least: int) -> int:
+    if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < least:
+        raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}")
+    return int(value)
+
+
+def require_positive(name: str, value: object) -> None:
+    if not isinstance(value, Real) or not 0 < float(value) < math.inf:
+        raise ValueError(f"{name} must be a positive number, not {value!r}")
+
+
+def require_share(name: str, value: object) -> None:
+    if not isinstance(value, Real) or not 0 < float(value) < 1:
+        raise ValueError(f"{name} must be a number above 0 and below 1, not {value!r}")
+
+
+def require_finite(name: str, value: object) -> None:
+    if not isinstance(value, Real) or not math.isfinite(value):
+        raise ValueError(f"{name} must be a finite number, not {value!r}")
+
+
+def require_key(key: str, known: Collection[str], listed: str) -> None:
+    """For a configuration. `listed` says which keys there are, for when none is close."""
+    if key not in known:
+        close = difflib.get_close_matches(key.lower(), known, n=1)
+        hint = f"did you mean {close[0]!r}?" if close else f"the keys are {listed}"
+        raise ValueError(f"unknown key {key!r}: {hint}")
+
+
+@contextmanager
+def about(subject: object) -> Iterator[None]:
+    """Put `subject` before the message of bad input, or of a sampler that failed."""
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"{subject}: {error}") from error
+    except FloatingPointError as error:
+        raise FloatingPointError(f"{subject}: {error}") from error
