@@ -11,8 +11,9 @@ import numpy as np
 import pandas as pd
 
 from jdss.api.backtest_windows import Origins
-from jdss.api.fitting import ConvergenceWarning, fit, specify
+from jdss.api.fitting import fit, specify
 from jdss.base.checks import require_count
+from jdss.base.warnings import ConvergenceWarning
 from jdss.data.columns import quoted, row_name, spans
 from jdss.data.design import INTERCEPT, build_design
 from jdss.data.inputs import Names, as_names
@@ -25,7 +26,7 @@ from jdss.models.forecast_laws import describe, score
 from jdss.models.forecast_origins import Outcome, Refitter, Window
 from jdss.models.regression import Specification, check_size
 from jdss.results.backtest import Comparison, require_model
-from jdss.results.fit import tails
+from jdss.results.decisions import tails
 
 Forecaster = Callable[[Window], Outcome]
 BENCHMARKS = ("autoregression", "random-walk", "local-level")

@@ -6,7 +6,6 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from jdss.base.checks import require_count
-from jdss.base.warnings import ConvergenceWarning as ConvergenceWarning
 from jdss.data.columns import require_known
 from jdss.data.design import Design, build_design
 from jdss.data.inputs import Names, as_names
@@ -118,9 +117,8 @@ def prepare(y: Any, X: Any = None, *, intercept: bool = True, **options: Any) ->
     standardised unless `standardize=False`, and the sweep's states are in the data's units.
     """
     design = build_design(y, X, intercept=intercept)
-    return specify(design, **options).job(design.y.to_numpy(), design.matrix, design.names, design.intercept)[
-        0
-    ]
+    specification = specify(design, **options)
+    return specification.job(design.y.to_numpy(), design.matrix, design.names, design.intercept)[0]
 
 
 def specify(design: Design, exempt: Names = (), constant: Names = (), **options: Any) -> Specification:

@@ -8,7 +8,6 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from jdss.api.progress import progress_bar
 from jdss.base.checks import require_count
 from jdss.base.warnings import ConvergenceWarning
 from jdss.data.design import INTERCEPT
@@ -17,6 +16,7 @@ from jdss.data.system import System, build_system, check_equations
 from jdss.engine.batch import run_many
 from jdss.engine.chains import draw_size, usable_cores
 from jdss.engine.devices import choose_devices
+from jdss.engine.progress import progress_bar
 from jdss.engine.run import Progress, Run, Schedule
 from jdss.models.regression import Specification
 from jdss.models.triangular import extend_mean

@@ -30,6 +30,8 @@ class Request:
             options["lags"] = _lags(options["lags"])
         for name in ("prior", "volatility", "errors"):
             if isinstance(options.get(name), dict):
+                from jdss.results.storage_specs import model_part
+
                 options[name] = model_part(name, options[name])
         return options.pop("y"), table, options
 
@@ -48,36 +50,6 @@ def split_names(values: list[str], known: Collection[str] = ()) -> list[str]:
     """Split at commas, except in a name that has one."""
     parts = (part for value in values for part in ([value] if value in known else value.split(",")))
     return [part.strip() for part in parts if part.strip()]
-
-
-def model_part(option: str, settings: dict[str, Any]) -> Any:
-    """The prior, volatility or errors that a TOML table describes: a `name`, and fields to change."""
-    from jdss.models.regression import Specification
-    from jdss.priors.spike_slab.spec import MIXING_LAWS, SpikeSlab
-    from jdss.results.storage_specs import arguments_of
-
-    changes = dict(settings)
-    names = {option: changes.pop("name")} if "name" in changes else {}
-    published = option == "prior" and changes.pop("published", False)
-    if not isinstance(published, bool):
-        raise ValueError(f"[prior]: published must be true or false, not {published!r}")
-    part = getattr(Specification.of(**names), option)
-    if published and not isinstance(part, SpikeSlab):
-        raise ValueError(
-            f"[prior]: {names[option]} has no published preset: leave out published = true, which is for "
-            f"{', '.join(MIXING_LAWS)}"
-        )
-    if part is None:
-        if changes:
-            raise ValueError(f'[{option}]: normal errors have no settings: add name = "student-t"')
-        return None
-    try:
-        changes = arguments_of(type(part), changes)
-        if published:
-            return part.published(**{"mixing": part.mixing} | changes)
-        return type(part)(**vars(part) | changes)
-    except ValueError as error:
-        raise ValueError(f"[{option}]: {error}") from error
 
 
 def _lags(text: str) -> int | list[int]:

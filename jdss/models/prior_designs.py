@@ -4,6 +4,7 @@ from functools import partial
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, PRNGKeyArray
 
@@ -40,7 +41,8 @@ def prior_paths(
     """β, time by predictor, and where it is on; without indicators, where it is sizeable beside `noise`."""
     nobody = np.zeros(predictors, bool)
     with jax.enable_x64(True):
-        key = jax.random.wrap_key_data(rng.integers(2**32, size=2, dtype=np.uint32), impl="threefry2x32")
+        words = jnp.asarray(rng.integers(2**32, size=2, dtype=np.uint32))
+        key = jax.random.wrap_key_data(words, impl="threefry2x32")
         beta, on = jax.tree.map(lambda a: np.array(a).T, _paths(key, prior.build(nobody, nobody), periods))
     if not np.isfinite(beta).all():
         raise ValueError("a coefficient drawn from this prior overflowed: make its hyperpriors less vague")

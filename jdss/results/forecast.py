@@ -10,7 +10,8 @@ from jdss.base.checks import require_count
 from jdss.data.columns import as_array, as_numbers, row_name
 from jdss.models.forecast import Prediction, predict
 from jdss.models.forecast_laws import Mixture, describe, score
-from jdss.results.fit import Fit, tails
+from jdss.results.decisions import tails
+from jdss.results.fit import Fit
 from jdss.results.forecast_rows import future_rows, own_lags
 
 if TYPE_CHECKING:

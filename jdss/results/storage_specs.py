@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from jdss.base.checks import about
 from jdss.distributions import families
 from jdss.models.regression import ERRORS, PRIORS, VOLATILITIES, Specification
 from jdss.models.static import StaticSpecification
+from jdss.priors.spike_slab.spec import MIXING_LAWS, SpikeSlab
 from jdss.priors.static.spec import STATIC_PRIORS
 
 # Only these are ever built from a file.
@@ -49,6 +51,30 @@ def arguments_of(kind: type, given: Mapping[str, Any]) -> dict[str, Any]:
     for name in given.keys() - {field.name for field in fields(kind)}:
         raise ValueError(f"unknown key {name!r}: {kind.__name__} takes {_field_list(kind)}")
     return {name: from_plain(value) for name, value in given.items()}
+
+
+def model_part(option: str, settings: dict[str, Any]) -> Any:
+    """The prior, volatility or errors that a TOML table describes: a `name`, and fields to change."""
+    changes = dict(settings)
+    names = {option: changes.pop("name")} if "name" in changes else {}
+    published = option == "prior" and changes.pop("published", False)
+    if not isinstance(published, bool):
+        raise ValueError(f"[prior]: published must be true or false, not {published!r}")
+    part = getattr(Specification.of(**names), option)
+    if published and not isinstance(part, SpikeSlab):
+        raise ValueError(
+            f"[prior]: {names[option]} has no published preset: leave out published = true, which is for "
+            f"{', '.join(MIXING_LAWS)}"
+        )
+    if part is None:
+        if changes:
+            raise ValueError(f'[{option}]: normal errors have no settings: add name = "student-t"')
+        return None
+    with about(f"[{option}]"):
+        changes = arguments_of(type(part), changes)
+        if published:
+            return part.published(**{"mixing": part.mixing} | changes)
+        return type(part)(**vars(part) | changes)
 
 
 def _field_list(kind: type) -> str:

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 
 from jdss.api.simulation import checked_design
 from jdss.base.checks import about, require_count, require_key, require_share
-from jdss.cli.request import model_part
 from jdss.engine.devices import DEVICES
 from jdss.engine.run import Schedule
 from jdss.models.designs import RECIPES
 from jdss.models.regression import Specification, check_size, named_option
+from jdss.results.storage_specs import model_part
 from jdss.studies.cells import Case, Cell
 
 _GRID: dict[str, Any] = {
