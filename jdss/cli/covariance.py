@@ -72,7 +72,7 @@ def var(
     level: Level = 0.9,
 ) -> None:
     """Fit a vector autoregression that changes over time. The order of the series matters."""
-    from jdss.results.covariance_paths import find_period
+    from jdss.data.periods import find_period
     from jdss.results.var import check_responses
 
     def plan(system: "System") -> Callable[[Any], dict[str, Any]]:

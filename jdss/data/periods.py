@@ -139,3 +139,18 @@ def _spacing(dates: pd.DatetimeIndex) -> Any:
     if _is_trading_days(dates) and dates.day_of_week.max() < 5:
         return "B"
     return (dates[1:] - dates[:-1]).sort_values()[(len(dates) - 2) // 2]
+
+
+def find_period(index: pd.Index, time: Any) -> int:
+    """The position of the period labelled `time`, or of the last for None."""
+    if time is None:
+        return len(index) - 1
+    try:
+        rows = np.atleast_1d(np.arange(len(index))[index.get_loc(time)])
+    except (KeyError, TypeError, ValueError, pd.errors.InvalidIndexError):
+        rows = np.flatnonzero(index.astype(str) == str(time))
+    if len(rows) != 1:
+        raise ValueError(
+            f"time must name one period from {row_name(index, 0)} to {row_name(index, -1)}, not {time!r}"
+        )
+    return int(rows[0])

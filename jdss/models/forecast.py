@@ -103,11 +103,15 @@ def predict(
     return Prediction(centres + scaling.y_centre, deviations, simulated + scaling.y_centre)
 
 
+def padded_horizon(steps: int) -> int:
+    return max(1, -(-steps // _HORIZON_STEP)) * _HORIZON_STEP
+
+
 def _problem(
     scaling: Scaling, y: np.ndarray, X: np.ndarray, own_lag: np.ndarray, intercept: bool
 ) -> _Problem:
     data = scaling.data(y, X[: len(y)])
-    horizon = max(1, -(-(len(X) - len(y)) // _HORIZON_STEP)) * _HORIZON_STEP
+    horizon = padded_horizon(len(X) - len(y))
     X = np.pad(X, ((0, len(y) + horizon - len(X)), (0, 0)), "edge")
     unknown = np.isnan(X)
     priority = (np.asarray(data.X) ** 2).sum(1) / data.observed.sum() + np.finfo(float).eps
@@ -158,12 +162,12 @@ def _predict_draw(
         # The choice must not depend on the paths, or conditioning on the others would not be valid.
         variance = paths.loadings**2 * fused(accumulate, paths.persistence**2, paths.innovation)
         chosen = lax.top_k(variance.max(0) * problem.priority, width)[1]
-        others = _carried_forward(keys[2], paths, draw["beta"].T).at[:, chosen].set(0.0)
+        others = carried_forward(keys[2], paths, draw["beta"].T).at[:, chosen].set(0.0)
     paths = Diagonal(*(part[..., chosen] for part in paths))
     return fused(_filter, paths, chosen, others, noise, problem, jax.random.normal(keys[3], (horizon,)))
 
 
-def _carried_forward(key: PRNGKeyArray, paths: Diagonal, beta: Array) -> Array:
+def carried_forward(key: PRNGKeyArray, paths: Diagonal, beta: Array) -> Array:
     """Stored coefficients, time by predictor, followed by a simulation over the horizon."""
     periods = len(beta)
     loading, innovation = paths.loadings[periods - 1], paths.innovation[periods:]

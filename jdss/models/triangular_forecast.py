@@ -17,7 +17,7 @@ from scipy.special import logsumexp
 
 from jdss.engine.chains import Arrays
 from jdss.engine.step import Model
-from jdss.models.forecast import _carried_forward
+from jdss.models.forecast import carried_forward, padded_horizon
 from jdss.models.triangular import Structure, blocks, evenly
 from jdss.models.triangular_jobs import Padded
 from jdss.statespace.diagonal import Diagonal
@@ -25,7 +25,6 @@ from jdss.statespace.diagonal import Diagonal
 MOST_FUTURES, FEWEST_FUTURES = 4000, 200
 _MOST_CELLS = 50_000_000  # of all the futures
 _BATCH = 100  # futures simulated in one call
-_HORIZON_STEP = 4  # horizons are rounded up to this, so that most share one compiled program
 _LOG_ROOT_TWO_PI = np.log(2 * np.pi) / 2
 
 
@@ -61,7 +60,7 @@ def count_futures(steps: int, series: int, paths: int) -> int:
 
 def simulate_futures(equation: Padded, last: Arrays, steps: int, count: int, seed: Sequence[int]) -> Futures:
     """`last` is the stored draws along one axis, padded, and cut to their last period."""
-    horizon, scaling = -(-steps // _HORIZON_STEP) * _HORIZON_STEP, equation.scaling
+    horizon, scaling = padded_horizon(steps), equation.scaling
     last, picks = scaling.reduce(last), evenly(len(last["beta"]), count)
     words, parts = np.random.SeedSequence(seed).generate_state(2), []
     with jax.enable_x64(True), jax.default_device(jax.devices("cpu")[0]):
@@ -81,7 +80,7 @@ def _ahead(words: Array, numbers: Array, draws: Arrays, model: Model, horizon: i
         keys = jax.random.split(key, 3)
         beta = model.prior.outlook(keys[0], draw, horizon)
         if isinstance(beta, Diagonal):
-            beta = _carried_forward(keys[1], beta, draw["beta"].T)
+            beta = carried_forward(keys[1], beta, draw["beta"].T)
         scale, mixed = (
             noise.outlook(keys[2], draw, 1, horizon)[1:]
             for noise in (model.noise._replace(tails=None), model.noise)

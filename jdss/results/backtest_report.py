@@ -19,7 +19,7 @@ from jdss.results.plots_style import (
     set_title,
     time_axis,
 )
-from jdss.results.report_page import Section, number, render_page
+from jdss.results.report_page import Section, data_notes, number, render_page
 
 if TYPE_CHECKING:
     from jdss.results.backtest import Comparison
@@ -100,7 +100,7 @@ def render_report(comparison: "Comparison", baseline: str) -> str:
     for name in table.index:
         plot = forecasts_plot(comparison.scores[name], comparison.level)
         sections.append(Section(f"The forecasts of {name}", [plot], folded=name != table.index[0]))
-    sections.append(Section("The data", [list(comparison.notes) or ["Nothing was trimmed or dropped."]]))
+    sections.append(Section("The data", [data_notes(comparison.notes)]))
     failed = [
         f"{name} ({spans(index, ~scores['converged'].to_numpy())})"
         for name, scores in comparison.scores.items()

@@ -16,7 +16,7 @@ from jdss.results.covariance_equation import Equation, own_specification
 from jdss.results.covariance_forecast import SystemForecast, make_forecast
 from jdss.results.covariance_paths import CovariancePaths
 from jdss.results.decisions import Marginal
-from jdss.results.fit import Fit
+from jdss.results.fit import Fit, require_indicators
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -66,7 +66,7 @@ class CovarianceFit(CovariancePaths):
     @property
     def inclusion(self) -> pd.DataFrame:
         """The probability that each coefficient is on, laid out as `coef` is. It needs indicators."""
-        self.equation(self.series[-1])._require_indicators()
+        require_indicators(self.selects, self.specification)
         return self.relevance
 
     def equation(self, series: Any) -> Fit:

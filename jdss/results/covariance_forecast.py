@@ -24,7 +24,7 @@ from jdss.models.triangular_jobs import padded_sizes
 from jdss.results.covariance_equation import Equation, padded_equation
 from jdss.results.covariance_paths import CovariancePaths
 from jdss.results.forecast import Forecast
-from jdss.results.forecast_rows import MOST_STEPS
+from jdss.results.forecast_rows import require_steps
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -163,9 +163,7 @@ class SystemForecast(CovariancePaths):
 
 def check_forecast(system: System, steps: int) -> int:
     """Refuse a forecast that cannot be made, or return how many futures it will have."""
-    require_count("steps", steps, 1)
-    if steps > MOST_STEPS:
-        raise ValueError(f"a forecast of {steps:,} periods is past the limit of {MOST_STEPS:,}")
+    require_steps(steps)
     absent = system.table.iloc[len(system.table) - system.lags :].isna()
     if absent.to_numpy().any():
         raise ValueError(f"the forecast needs the missing values of {locate(absent)}: end the sample earlier")

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from jdss.data.columns import row_name
+from jdss.data.periods import find_period
 from jdss.models.triangular import Structure, blocks, correlation_of
-from jdss.results.decisions import tails
+from jdss.results.decisions import sorted_quantiles, tails
 
 
 class Bands(NamedTuple):
@@ -92,7 +92,8 @@ class CovariancePaths(ABC):
                     np.sort(np.ascontiguousarray(draws[..., rows, columns].mT))
                     for draws in (matrices, correlation_of(matrices))
                 )
-                result[:2, block], result[3:, block] = _between(covariance, ends), _between(correlation, ends)
+                result[:2, block] = sorted_quantiles(covariance, ends)
+                result[3:, block] = sorted_quantiles(correlation, ends)
                 result[2, block] = correlation.mean(-1)
             self._known_bands.clear()
             self._known_bands[level] = Bands(*result)
@@ -103,25 +104,3 @@ class CovariancePaths(ABC):
         square = np.empty_like(self.covariance)
         square[:, rows, columns] = square[:, columns, rows] = pairs
         return square
-
-
-def find_period(index: pd.Index, time: Any) -> int:
-    """The position of the period labelled `time`, or of the last for None."""
-    if time is None:
-        return len(index) - 1
-    try:
-        rows = np.atleast_1d(np.arange(len(index))[index.get_loc(time)])
-    except (KeyError, TypeError, ValueError, pd.errors.InvalidIndexError):
-        rows = np.flatnonzero(index.astype(str) == str(time))
-    if len(rows) != 1:
-        raise ValueError(
-            f"time must name one period from {row_name(index, 0)} to {row_name(index, -1)}, not {time!r}"
-        )
-    return int(rows[0])
-
-
-def _between(ordered: np.ndarray, probabilities: tuple[float, float]) -> np.ndarray:
-    """Quantiles along a last axis that is sorted, with the probability first."""
-    ranks = np.array(probabilities) * (ordered.shape[-1] - 1)
-    below, above = (ordered[..., rounded(ranks).astype(int)] for rounded in (np.floor, np.ceil))
-    return np.moveaxis(below + (above - below) * (ranks % 1), -1, 0)

@@ -1,29 +1,30 @@
 """Plots of a fitted system and of its forecast."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
 
 from jdss.data.columns import require_known, row_name
 from jdss.data.dates import dates_of
 from jdss.data.design import INTERCEPT
 from jdss.data.inputs import Names, as_names
+from jdss.data.periods import find_period
 from jdss.results.covariance import CovarianceFit
 from jdss.results.covariance_forecast import SystemForecast
-from jdss.results.covariance_paths import CovariancePaths, find_period
-from jdss.results.plots import _caption, _panels
+from jdss.results.covariance_paths import CovariancePaths
 from jdss.results.plots_style import (
     COLOURS,
     FONT_SIZE,
     GREY,
     draw_band,
-    new_figure,
+    heat_map,
+    new_panels,
     plain,
+    probability_map,
+    set_caption,
     set_title,
     time_axis,
 )
@@ -85,26 +86,28 @@ def _correlations(paths: CovariancePaths, which: Any, level: float) -> Figure:
     named = None if which is None else _pairs(paths.series, which)
     (lower, upper), mean = paths.correlation_interval(level), paths.correlation
     pairs = named or moving_pairs(paths, _MOST_PANELS)
-    figure, panels = _panels(len(pairs), 1.7)
+    figure, panels = new_panels(len(pairs), 1.7)
     for axes, (i, j) in zip(panels, pairs, strict=True):
         axes.axhline(0, color=GREY, lw=0.6)
         _line(axes, time_axis(axes, paths.index, 7), lower[:, i, j], mean[:, i, j], upper[:, i, j])
         axes.set_ylim(-1, 1)
         set_title(axes, f"{paths.series[j]} and {paths.series[i]}", 55)
     every = named or 2 * len(pairs) == len(paths.series) * (len(paths.series) - 1)
-    _caption(figure, f"Mean correlation and {100 * level:g}% band{'' if every else ', where it moves most'}.")
+    set_caption(
+        figure, f"Mean correlation and {100 * level:g}% band{'' if every else ', where it moves most'}."
+    )
     return figure
 
 
 def _volatility(paths: CovariancePaths, positions: list[int], level: float) -> Figure:
     lower, upper = paths.covariance_interval(level)
-    figure, panels = _panels(len(positions), 1.7)
+    figure, panels = new_panels(len(positions), 1.7)
     for axes, i in zip(panels, positions, strict=True):
         lines = [np.sqrt(matrix[:, i, i]) for matrix in (lower, paths.covariance, upper)]
         _line(axes, time_axis(axes, paths.index, 7), *lines)
         axes.set_ylim(0, 1.1 * np.max(lines))
         set_title(axes, paths.series[i], 45)
-    _caption(figure, f"Standard deviation: the root of the mean variance, and a {100 * level:g}% band.")
+    set_caption(figure, f"Standard deviation: the root of the mean variance, and a {100 * level:g}% band.")
     return figure
 
 
@@ -112,29 +115,14 @@ def _series(forecast: SystemForecast, positions: list[int], level: float) -> Fig
     table = forecast.system.table
     dates, past = dates_of(table.index), table.iloc[-_HISTORY:]
     index = (table.index if dates is None else dates)[-_HISTORY:].append(forecast.index)
-    figure, panels = _panels(len(positions), 1.7)
+    figure, panels = new_panels(len(positions), 1.7)
     for axes, i in zip(panels, positions, strict=True):
         x, ahead = time_axis(axes, index, 7), forecast[forecast.series[i]].to_frame(level)
         axes.plot(x[: len(past)], past.iloc[:, i].to_numpy(), ".-", color="black", lw=1, ms=3)
         _line(axes, x[len(past) :], ahead["lower"], ahead["mean"], ahead["upper"])
         set_title(axes, forecast.series[i], 45)
-    _caption(figure, f"The last observations, then the forecast's mean and {100 * level:g}% band.")
+    set_caption(figure, f"The last observations, then the forecast's mean and {100 * level:g}% band.")
     return figure
-
-
-def _heat_map(
-    values: np.ndarray, names: Sequence[str], height: float, **colours: Any
-) -> tuple[Figure, Axes, Any]:
-    figure, grid = new_figure(height=height)
-    axes = grid[0, 0]
-    image = axes.imshow(values, interpolation="nearest", **colours)
-    axes.set_yticks(range(len(names)), [plain(name, 45) for name in names])
-    axes.tick_params(axis="y", length=0)
-    axes.spines["left"].set_visible(False)
-    scale = figure.colorbar(image, pad=0.015, shrink=min(1, 10 / len(names)))
-    scale.ax.tick_params(labelsize=FONT_SIZE - 1, length=0)
-    scale.ax.spines["outline"].set_visible(False)
-    return figure, axes, scale
 
 
 def _relevance(fit: CovarianceFit, positions: list[int]) -> Figure:
@@ -147,12 +135,7 @@ def _relevance(fit: CovarianceFit, positions: list[int]) -> Figure:
         np.argsort(-values.mean(1) - values.max(1) - np.ptp(values, axis=1), kind="stable")[:_MOST_ROWS]
     )
     names = [" ~ ".join(pair) for pair in links.columns[rows]]
-    height = max(1.7, 0.8 + 0.2 * len(rows))
-    figure, axes, scale = _heat_map(values[rows], names, height, cmap="Blues", vmin=0, vmax=1, aspect="auto")
-    scale.set_ticks([0, 0.5, 1])
-    scale.ax.yaxis.set_major_formatter(PercentFormatter(1))
-    axes.hlines(np.arange(1, len(rows)) - 0.5, -0.5, len(links) - 0.5, color="white", lw=1)
-    time_axis(axes, fit.index, 12)
+    figure, axes = probability_map(values[rows], names, fit.index)
     shown = "" if len(rows) == len(values) else f", for {len(rows)} of {len(values):,}"
     set_title(axes, f"Probability that each link is {(SWITCHED if fit.selects else SHRUNK).state}{shown}")
     return figure
@@ -161,7 +144,7 @@ def _relevance(fit: CovarianceFit, positions: list[int]) -> Figure:
 def _matrix(paths: CovariancePaths, period: int) -> Figure:
     names, values = paths.series.tolist(), paths.correlation[period]
     height = min(8.5, 3 + 0.15 * len(names))
-    figure, axes, _ = _heat_map(values, names, height, cmap="RdBu", vmin=-1, vmax=1)
+    figure, axes, _ = heat_map(values, names, height, cmap="RdBu", vmin=-1, vmax=1)
     axes.set_xticks(range(len(names)), [plain(name, 20) for name in names], rotation=90)
     axes.tick_params(length=0, labelsize=min(FONT_SIZE - 1, 400 / len(names)))
     axes.spines["bottom"].set_visible(False)

@@ -5,8 +5,7 @@ import numpy as np
 from jdss.data.columns import listing, row_name
 from jdss.results.covariance import CovarianceFit
 from jdss.results.covariance_plots import moving_pairs
-from jdss.results.report import as_written
-from jdss.results.report_page import Section, render_page
+from jdss.results.report_page import Section, data_notes, provisional, render_page, settings_of
 from jdss.results.var import VarFit
 
 _MOST_SENTENCES = 3
@@ -28,7 +27,7 @@ def render_report(fit: CovarianceFit, level: float = 0.9) -> str:
         "predictors fixed, so a link can be off while the two series are correlated."
     )
     correlations = fit.plot("correlations", level=level)
-    settings = [f"{name}: {as_written(value)}" for name, value in vars(fit.specification).items() if value]
+    settings = settings_of(fit.specification)
     sections = [
         Section("How the series move together", [findings(fit), correlations, fit.plot("matrix")]),
         Section("Volatility", [fit.plot("volatility", level=level)]),
@@ -40,15 +39,12 @@ def render_report(fit: CovarianceFit, level: float = 0.9) -> str:
         )
         sections.append(Section("Impulse responses", [about, fit.impulse_responses(level=level).plot()]))
     sections += [
-        Section("The data", [list(fit.system.notes) or ["Nothing was trimmed or dropped."]]),
+        Section("The data", [data_notes(fit.system.notes)]),
         Section("Every equation", [fit.summary()], folded=len(fit.series) > 15),
         Section("Model and settings", [settings], folded=True),
     ]
-    warning = (
-        None if fit.converged else f"Treat these results as provisional. The sampler has {fit.advice()}."
-    )
     title = "A time-varying vector autoregression" if lags else "A time-varying covariance"
-    return render_page(title, subtitle, sections, warning)
+    return render_page(title, subtitle, sections, provisional(fit))
 
 
 def findings(fit: CovarianceFit) -> list[str]:

@@ -2,7 +2,6 @@
 
 import json
 import os
-from importlib.metadata import version
 
 import h5netcdf
 import numpy as np
@@ -15,8 +14,8 @@ from jdss.engine.convergence import Verdict
 from jdss.results.covariance import CovarianceFit
 from jdss.results.covariance_equation import Equation
 from jdss.results.fit_base import dimensions
-from jdss.results.storage import FORMAT_VERSION, _read, _write
 from jdss.results.storage_index import build_index, coordinate, describe_index
+from jdss.results.storage_netcdf import header, read_draws, write_draws
 from jdss.results.storage_specs import from_plain, to_plain
 from jdss.results.var import VarFit
 
@@ -33,14 +32,8 @@ def save(fit: CovarianceFit, path: str | os.PathLike[str]) -> None:
         "time": describe_index(system.table.index),
         "sweeps": [int(equation.sweeps) for equation in fit.equations],
     }
-    header = {
-        "inference_library": "jdss",
-        "inference_library_version": version("jdss"),
-        "jdss_format_version": FORMAT_VERSION,
-        "jdss_system": json.dumps(described),
-    }
     groups = {
-        "/": xr.Dataset(attrs=header),
+        "/": header(jdss_system=json.dumps(described)),
         "observed_data": xr.Dataset(
             {"Y": (("time", "series"), system.table.to_numpy())},
             {"time": coordinate(system.table.index), "series": series},
@@ -68,7 +61,7 @@ def save(fit: CovarianceFit, path: str | os.PathLike[str]) -> None:
                 group = file[f"equation_{i}/posterior"]
                 for name, array in equation.draws.items():
                     if array.size:
-                        _write(group, name, dimensions(name, array), array)
+                        write_draws(group, name, dimensions(name, array), array)
 
 
 def from_datatree(tree: xr.DataTree) -> CovarianceFit:
@@ -93,7 +86,7 @@ def _equation(tree: xr.DataTree, i: int, sweeps: int) -> Equation:
     )
     return Equation(
         {
-            str(name): _read(array.variable) if array.size else array.to_numpy()
+            str(name): read_draws(array.variable) if array.size else array.to_numpy()
             for name, array in draws.items()
         },
         {str(name): mean.to_numpy() for name, mean in means.items()},

@@ -167,6 +167,13 @@ def tails(level: Any) -> tuple[float, float]:
     return (1 - float(level)) / 2, (1 + float(level)) / 2
 
 
+def sorted_quantiles(ordered: np.ndarray, probabilities: tuple[float, float]) -> np.ndarray:
+    """Quantiles along a last axis that is sorted, with the probability first."""
+    ranks = np.array(probabilities) * (ordered.shape[-1] - 1)
+    below, above = (ordered[..., rounded(ranks).astype(int)].astype(float) for rounded in (np.floor, np.ceil))
+    return np.moveaxis(below + (above - below) * (ranks % 1), -1, 0)
+
+
 def _effective(draws: np.ndarray) -> float:
     return min(draws.size, float(rhat_and_ess(draws.astype(float))[1]))
 

@@ -9,15 +9,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from jdss.data.columns import quoted, row_name
+from jdss.data.columns import quoted
 from jdss.data.inputs import Names
+from jdss.data.periods import find_period
 from jdss.engine.chains import usable_cores
 from jdss.engine.diagnostics import rhat_and_ess
 from jdss.engine.ending import Ending
 from jdss.engine.run import Schedule
 from jdss.models.prior_draws import prior_draws
 from jdss.models.regression import Specification
-from jdss.results.decisions import Marginal, SampledMarginal, tails
+from jdss.results.decisions import Marginal, SampledMarginal, sorted_quantiles, tails
 from jdss.results.fit_base import BaseFit
 
 if TYPE_CHECKING:
@@ -75,13 +76,13 @@ class Fit(BaseFit):
     @property
     def inclusion(self) -> pd.DataFrame:
         """The probability that each coefficient is on, time by predictor. It needs indicators."""
-        self._require_indicators()
+        require_indicators(self.selects, self.specification)
         return self.relevance
 
     @property
     def ever_included(self) -> pd.Series:
         """The probability that each coefficient is on in at least one period. It needs indicators."""
-        self._require_indicators()
+        require_indicators(self.selects, self.specification)
         return self.ever_relevant.rename("ever_included")
 
     @property
@@ -106,9 +107,7 @@ class Fit(BaseFit):
         # Sorting contiguous rows is several times as fast as `np.quantile` down the draws.
         cells = np.moveaxis(self.draws["beta"][:, :, position], 2, 0).copy().reshape(len(self.design.y), -1)
         cells.sort()
-        ranks = np.array(tails(level)) * (cells.shape[1] - 1)
-        below, above = (cells[:, rounded(ranks).astype(int)].astype(float) for rounded in (np.floor, np.ceil))
-        return np.vstack([cells.std(1, dtype=float), (below + (above - below) * (ranks % 1)).T])
+        return np.vstack([cells.std(1, dtype=float), sorted_quantiles(cells, tails(level))])
 
     def to_frame(self, level: float = 0.9) -> pd.DataFrame:
         """A row for each period and predictor: time, predictor, mean, sd, lower, upper, inclusion.
@@ -168,7 +167,7 @@ class Fit(BaseFit):
 
     def marginal(self, predictor: str, time: Any = None) -> Marginal:
         """One coefficient's posterior at the period labelled `time`, by default the last."""
-        design, j, t = self.design, self._position(predictor), self._period(time)
+        design, j, t = self.design, self._position(predictor), find_period(self.design.y.index, time)
 
         def simulate_prior() -> np.ndarray:
             roles = design.names, design.intercept
@@ -246,31 +245,18 @@ class Fit(BaseFit):
 
         return render_report(self, level)
 
-    def _require_indicators(self) -> None:
-        if not self.selects:
-            raise ValueError(
-                f"the prior {type(self.specification.prior).__name__} has no indicators, so there are no "
-                "inclusion probabilities: use fit.relevance or fit.ever_relevant, the probability that a "
-                "coefficient is sizeable"
-            )
-
-    def _period(self, time: Any) -> int:
-        index = self.design.y.index
-        if time is None:
-            return len(index) - 1
-        try:
-            rows = np.atleast_1d(np.arange(len(index))[index.get_loc(time)])
-        except (KeyError, TypeError, ValueError, pd.errors.InvalidIndexError):
-            rows = np.flatnonzero(index.astype(str) == str(time))
-        if len(rows) != 1:
-            raise ValueError(
-                f"time must name one period from {row_name(index, 0)} to {row_name(index, -1)}, not {time!r}"
-            )
-        return int(rows[0])
-
     def _spreads(self, level: float) -> np.ndarray:
         with ThreadPoolExecutor(min(4, usable_cores())) as pool:
             return np.stack(list(pool.map(partial(self.spread, level=level), range(len(self.predictors)))), 1)
 
     def _frame(self, values: np.ndarray) -> pd.DataFrame:
         return pd.DataFrame(np.array(values.T, float), self.design.y.index, self.predictors)
+
+
+def require_indicators(selects: bool, specification: Specification) -> None:
+    if not selects:
+        raise ValueError(
+            f"the prior {type(specification.prior).__name__} has no indicators, so there are no "
+            "inclusion probabilities: use fit.relevance or fit.ever_relevant, the probability that a "
+            "coefficient is sizeable"
+        )

@@ -24,8 +24,7 @@ def own_lags(design: Design) -> dict[str, int]:
 def future_rows(design: Design, X_new: Any, steps: int | None) -> pd.DataFrame:
     """A row of predictors for each period, with NaN for a lag of the response that is yet to be simulated."""
     if steps is not None:
-        require_count("steps", steps, 1)
-        _limit(steps)
+        require_steps(steps)
     others = [name for name in design.X.columns if name not in own_lags(design)]
     if X_new is not None:
         rows = _supplied(design, X_new, others)
@@ -41,12 +40,12 @@ def future_rows(design: Design, X_new: Any, steps: int | None) -> pd.DataFrame:
     else:
         rows = pd.DataFrame(index=next_periods(design.y.index, steps or max(1, len(design.future))))
     rows = rows.iloc[:steps]
-    _limit(len(rows))
+    require_steps(len(rows))
     return _with_own_lags(design, rows)
 
 
-def _limit(steps: int) -> None:
-    if steps > MOST_STEPS:
+def require_steps(steps: int) -> None:
+    if require_count("steps", steps, 1) > MOST_STEPS:
         raise ValueError(f"a forecast of {steps:,} periods is past the limit of {MOST_STEPS:,}")
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator
 
 from jdss.data.columns import require_known, runs
 from jdss.data.inputs import Names, as_names
@@ -15,7 +15,9 @@ from jdss.results.plots_style import (
     GREY,
     draw_band,
     new_figure,
-    plain,
+    new_panels,
+    probability_map,
+    set_caption,
     set_title,
     time_axis,
 )
@@ -68,24 +70,8 @@ def _to_trace(fit: Fit) -> list[str]:
     return list(dict.fromkeys(names))[:_MOST_TRACES]
 
 
-def _panels(count: int, height: float) -> tuple[Figure, list[Axes]]:
-    columns = 1 if count < 3 else 2
-    rows = -(-count // columns)
-    figure, grid = new_figure(rows, columns, height=0.4 + rows * (height if columns == 2 else 1.4 * height))
-    for spare in grid.flat[count:]:
-        spare.remove()
-    panels = list(grid.flat[:count])
-    for axes in panels:
-        axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
-    return figure, panels
-
-
-def _caption(figure: Figure, text: str) -> None:
-    figure.supxlabel(text, fontsize=FONT_SIZE - 1, color=GREY)
-
-
 def _paths(fit: Fit, names: list[str], level: float) -> Figure:
-    figure, panels = _panels(len(names), 1.7)
+    figure, panels = new_panels(len(names), 1.7)
     probable = fit.relevance.to_numpy().T > 0.5
     for axes, name in zip(panels, names, strict=True):
         j = fit.predictors.get_loc(name)
@@ -99,7 +85,7 @@ def _paths(fit: Fit, names: list[str], level: float) -> Figure:
         axes.margins(y=0.1)
         axes.set_xlim(x[0], x[-1])
         set_title(axes, name, 45)
-    _caption(
+    set_caption(
         figure,
         f"Posterior mean and {100 * level:g}% band. The orange bar marks periods when the coefficient is "
         f"{wording(fit).probably}.",
@@ -108,25 +94,13 @@ def _paths(fit: Fit, names: list[str], level: float) -> Figure:
 
 
 def _relevance(fit: Fit, names: list[str]) -> Figure:
-    figure, grid = new_figure(height=max(1.7, 0.8 + 0.2 * len(names)) + 0.35 * (not fit.selects))
-    axes, rows = grid[0, 0], np.arange(len(names))
     values = fit.relevance[names].to_numpy().T
-    image = axes.imshow(values, cmap="Blues", vmin=0, vmax=1, aspect="auto", interpolation="nearest")
-    axes.hlines(rows[1:] - 0.5, -0.5, values.shape[1] - 0.5, color="white", lw=1)
-    time_axis(axes, fit.design.y.index, 12)
-    axes.set_yticks(rows, [plain(name, 30) for name in names])
-    axes.tick_params(axis="y", length=0)
-    axes.spines["left"].set_visible(False)
+    figure, axes = probability_map(values, names, fit.design.y.index, 30, 0.35 * (not fit.selects))
     shown = "" if len(names) == len(fit.predictors) else f", for {len(names)} of {len(fit.predictors):,}"
     set_title(axes, f"Probability that each {wording(fit).subject} is {wording(fit).state}{shown}")
     if not fit.selects:
         fixed = "\nAn intercept or an exempt predictor counts as sizeable throughout."
-        _caption(figure, f"Sizeable: {SIZEABLE}.{fixed}")
-    scale = figure.colorbar(
-        image, ticks=[0, 0.5, 1], format=PercentFormatter(1), pad=0.015, shrink=min(1, 10 / len(names))
-    )
-    scale.ax.tick_params(labelsize=FONT_SIZE - 1, length=0)
-    scale.ax.spines["outline"].set_visible(False)
+        set_caption(figure, f"Sizeable: {SIZEABLE}.{fixed}")
     return figure
 
 
@@ -136,13 +110,13 @@ def _traces(fit: Fit, names: list[str]) -> Figure:
     kept = np.arange(beta.shape[1])[::every]
     traces = [("noise standard deviation", np.sqrt(np.atleast_3d(variance)[:, ::every]).mean(2))]
     traces += [(name, beta[:, ::every, fit.predictors.get_loc(name)].mean(2)) for name in names]
-    figure, panels = _panels(len(traces), 1.4)
+    figure, panels = new_panels(len(traces), 1.4)
     for axes, (name, chains) in zip(panels, traces, strict=True):
         for chain, colour in zip(chains, COLOURS, strict=False):
             axes.plot(kept, chain, "-" if len(kept) > 1 else "o", color=colour, lw=0.6, alpha=0.75)
         axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
         set_title(axes, name, 45)
-    _caption(figure, "Average over periods, by stored draw, in one colour for each chain.")
+    set_caption(figure, "Average over periods, by stored draw, in one colour for each chain.")
     return figure
 
 

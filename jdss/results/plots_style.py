@@ -1,5 +1,6 @@
 """What all plots share. Nothing here touches pyplot or matplotlib's global settings."""
 
+from collections.abc import Sequence
 from io import BytesIO
 from typing import Any
 
@@ -7,7 +8,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
 
 from jdss.data.columns import row_name
 from jdss.data.periods import is_dated
@@ -42,6 +43,18 @@ def new_figure(
     return figure, grid
 
 
+def new_panels(count: int, height: float) -> tuple[Figure, list[Axes]]:
+    columns = 1 if count < 3 else 2
+    rows = -(-count // columns)
+    figure, grid = new_figure(rows, columns, height=0.4 + rows * (height if columns == 2 else 1.4 * height))
+    for spare in grid.flat[count:]:
+        spare.remove()
+    panels = list(grid.flat[:count])
+    for axes in panels:
+        axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
+    return figure, panels
+
+
 def plain(name: object, longest: int = 40) -> str:
     """A user's name as a label: on one line, shortened in the middle, and never read as mathtext."""
     text = " ".join(str(name).split())
@@ -52,6 +65,10 @@ def plain(name: object, longest: int = 40) -> str:
 
 def set_title(axes: Axes, name: object, longest: int = 70) -> None:
     axes.set_title(plain(name, longest), loc="left", fontsize=FONT_SIZE + 1, y=1, pad=4)
+
+
+def set_caption(figure: Figure, text: str) -> None:
+    figure.supxlabel(text, fontsize=FONT_SIZE - 1, color=GREY)
 
 
 def time_axis(axes: Axes, index: pd.Index, most_ticks: int = 9) -> np.ndarray:
@@ -93,6 +110,37 @@ def draw_band(
     axes: Axes, x: Any, lower: Any, upper: Any, colour: str = COLOURS[0], alpha: float = 0.2, **options: Any
 ) -> None:
     axes.fill_between(x, np.asarray(lower), np.asarray(upper), color=colour, alpha=alpha, lw=0, **options)
+
+
+def heat_map(
+    values: np.ndarray, names: Sequence[str], height: float, longest: int = 45, **colours: Any
+) -> tuple[Figure, Axes, Any]:
+    """A row for each name, cut to `longest` letters. The last result is the colour bar."""
+    figure, grid = new_figure(height=height)
+    axes = grid[0, 0]
+    image = axes.imshow(values, interpolation="nearest", **colours)
+    axes.set_yticks(range(len(names)), [plain(name, longest) for name in names])
+    axes.tick_params(axis="y", length=0)
+    axes.spines["left"].set_visible(False)
+    scale = figure.colorbar(image, pad=0.015, shrink=min(1, 10 / len(names)))
+    scale.ax.tick_params(labelsize=FONT_SIZE - 1, length=0)
+    scale.ax.spines["outline"].set_visible(False)
+    return figure, axes, scale
+
+
+def probability_map(
+    values: np.ndarray, names: Sequence[str], index: pd.Index, longest: int = 45, taller: float = 0.0
+) -> tuple[Figure, Axes]:
+    """A heat map of probabilities, name by period."""
+    height = max(1.7, 0.8 + 0.2 * len(names)) + taller
+    figure, axes, scale = heat_map(
+        values, names, height, longest, cmap="Blues", vmin=0, vmax=1, aspect="auto"
+    )
+    scale.set_ticks([0, 0.5, 1])
+    scale.ax.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.hlines(np.arange(1, len(names)) - 0.5, -0.5, len(index) - 0.5, color="white", lw=1)
+    time_axis(axes, index, 12)
+    return figure, axes
 
 
 def as_png(figure: Figure) -> bytes:

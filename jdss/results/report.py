@@ -1,6 +1,5 @@
 """The report on a fit, in words for a reader who has not seen the model."""
 
-from dataclasses import fields, is_dataclass
 from importlib.metadata import version
 from typing import Any
 
@@ -12,7 +11,7 @@ from jdss.data.design import INTERCEPT
 from jdss.engine.convergence import ESS_PER_CHAIN, LARGEST_RHAT
 from jdss.results.fit import Fit
 from jdss.results.plots import ranked, wording
-from jdss.results.report_page import Section, number, render_page
+from jdss.results.report_page import Section, data_notes, number, provisional, render_page, settings_of
 from jdss.results.wording import SIZEABLE
 
 _POSSIBLE = 0.2  # the peak relevance from which a predictor is worth a mention
@@ -36,10 +35,7 @@ def render_report(fit: Fit, level: float = 0.9) -> str:
         _table(fit),
         Section("Model and settings", [_settings(fit)], folded=True),
     ]
-    warning = (
-        None if fit.converged else f"Treat these results as provisional. The sampler has {fit.advice()}."
-    )
-    return render_page(f"What explains {design.y.name}", subtitle, sections, warning)
+    return render_page(f"What explains {design.y.name}", subtitle, sections, provisional(fit))
 
 
 def _how_to_read(fit: Fit) -> str:
@@ -136,7 +132,7 @@ def _noise(fit: Fit, level: float) -> Section:
 
 def _data(fit: Fit) -> list[Any]:
     design = fit.design
-    facts = list(design.notes) or ["Nothing was trimmed or dropped."]
+    facts = data_notes(design.notes)
     if (gaps := design.y.isna().to_numpy()).any():
         facts.append(f"{design.y.name} is missing in {spans(design.y.index, gaps)}; the paths bridge that.")
     if design.recipe["formula"]:
@@ -189,17 +185,8 @@ def _table(fit: Fit) -> Section:
 
 
 def _settings(fit: Fit) -> list[str]:
-    settings = {field.name: getattr(fit.specification, field.name) for field in fields(fit.specification)}
-    settings |= {"errors": settings["errors"] or "normal", "seed": fit.settings["seed"]}
-    lines = [f"{name}: {as_written(value)}" for name, value in settings.items() if value != ()]
+    lines = settings_of(fit.specification, seed=fit.settings["seed"])
     return [*lines, f"report written by jdss {version('jdss')}"]
-
-
-def as_written(value: Any) -> str:
-    if is_dataclass(value):
-        given = (f"{name}={as_written(part)}" for name, part in vars(value).items() if part is not None)
-        return f"{type(value).__name__}({', '.join(given)})"
-    return ", ".join(map(as_written, value)) if isinstance(value, tuple) else str(value)
 
 
 def _percent(probability: float) -> str:

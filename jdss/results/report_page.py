@@ -3,6 +3,7 @@
 import base64
 import warnings
 from collections.abc import Sequence
+from dataclasses import is_dataclass
 from functools import cache
 from io import BytesIO
 from typing import Any, NamedTuple
@@ -36,6 +37,30 @@ def number(value: float) -> str:
     if pd.isna(value):
         return "–"
     return f"{value:,.0f}" if 99.95 <= abs(value) < 1e9 else f"{value:#.3g}" if value else "0"
+
+
+def as_written(value: Any) -> str:
+    if is_dataclass(value):
+        given = (f"{name}={as_written(part)}" for name, part in vars(value).items() if part is not None)
+        return f"{type(value).__name__}({', '.join(given)})"
+    return ", ".join(map(as_written, value)) if isinstance(value, tuple) else str(value)
+
+
+def settings_of(specification: Any, **more: Any) -> list[str]:
+    """A line for each field that is not empty, and for each of `more`."""
+    settings = vars(specification) | more
+    if settings.get("errors", "") is None:
+        settings["errors"] = "normal"
+    return [f"{name}: {as_written(value)}" for name, value in settings.items() if value != ()]
+
+
+def data_notes(notes: Sequence[str]) -> list[str]:
+    return list(notes) or ["Nothing was trimmed or dropped."]
+
+
+def provisional(fit: Any) -> str | None:
+    """The warning on a fit that has not converged."""
+    return None if fit.converged else f"Treat these results as provisional. The sampler has {fit.advice()}."
 
 
 def _block(block: Any) -> Any:

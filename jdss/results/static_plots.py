@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from jdss.base.checks import require_positive
 from jdss.models.static import static_prior
-from jdss.results.plots_style import COLOURS, FONT_SIZE, GREY, new_figure, set_title
+from jdss.results.plots_style import COLOURS, FONT_SIZE, GREY, new_figure, set_caption, set_title
 
 if TYPE_CHECKING:
     from jdss.results.static_fit import StaticFit
@@ -60,5 +60,5 @@ def plot_marginals(fit: "StaticFit", names: list[str], level: float) -> Figure:
         axes.spines["left"].set_visible(False)
         set_title(axes, f"{name} ({fit.inclusion[name]:.0%} on)" if fit.selects else name, 34)
     caption = f"Posterior draws, their mean, and in orange the {100 * level:g}% highest-density region."
-    figure.supxlabel(caption, fontsize=FONT_SIZE - 1, color=GREY)
+    set_caption(figure, caption)
     return figure

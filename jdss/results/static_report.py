@@ -4,8 +4,7 @@ import numpy as np
 
 from jdss.data.columns import listing, row_name
 from jdss.data.design import INTERCEPT
-from jdss.results.report import as_written
-from jdss.results.report_page import Section, number, render_page
+from jdss.results.report_page import Section, data_notes, number, provisional, render_page, settings_of
 from jdss.results.static_fit import ConjugateFit, StaticFit
 from jdss.results.static_plots import plot_priors
 
@@ -23,20 +22,17 @@ def render_report(fit: StaticFit, level: float = 0.9) -> str:
     table = table if fit.selects else table.drop(columns="inclusion")
     heading = "Every predictor" if len(table) == len(fit.predictors) else f"The first {len(table)} predictors"
     noise = f"The noise has a standard deviation of about {number(np.sqrt(fit.draws['sigma2']).mean())}."
-    settings = [f"{name}: {as_written(value)}" for name, value in vars(specification).items() if value != ()]
+    settings = settings_of(specification)
     units = "standardised data" if specification.standardize else "the data's own units"
     prior = [settings, f"The prior applies to {units}.", plot_priors(specification.prior)]
     sections = [
         Section("What matters", [findings(fit, level), fit.plot(level=level), noise]),
-        Section("The data", [list(design.notes) or ["Nothing was trimmed or dropped."]]),
+        Section("The data", [data_notes(design.notes)]),
         Section("How it was computed", [computation(fit)]),
         Section(heading, [table], folded=len(table) > 15),
         Section("Model and settings", prior, folded=True),
     ]
-    warning = (
-        None if fit.converged else f"Treat these results as provisional. The sampler has {fit.advice()}."
-    )
-    return render_page(f"What explains {design.y.name}", subtitle, sections, warning)
+    return render_page(f"What explains {design.y.name}", subtitle, sections, provisional(fit))
 
 
 def findings(fit: StaticFit, level: float = 0.9) -> list[str]:

@@ -2,8 +2,6 @@
 
 import json
 import os
-from collections.abc import Iterator
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -22,12 +20,10 @@ from jdss.results.fit import Fit
 from jdss.results.fit_base import BaseFit
 from jdss.results.static_fit import fit_class
 from jdss.results.storage_index import build_index, coordinate, describe_index
+from jdss.results.storage_netcdf import FORMAT_VERSION, header, library, read_draws, write_draws
 from jdss.results.storage_specs import from_plain, to_plain
 
-FORMAT_VERSION = 2
 _DRAW_GROUPS = ("posterior", "sample_stats")
-_MEMORY_ORDER = ("chain", "draw", "predictor", "time")
-_BLOCK = 2_000_000  # numbers copied at once
 
 
 def to_datatree(fit: BaseFit) -> xr.DataTree:
@@ -52,10 +48,8 @@ def to_datatree(fit: BaseFit) -> xr.DataTree:
     if isinstance(fit, Fit) and fit.ending:
         arrays = {n: ([f"{n}_{i}" for i in range(a.ndim)], a) for n, a in fit.ending.arrays.items()}
         groups["sampler_state"] = xr.Dataset(arrays, attrs={"stride": fit.ending.stride})
-    library = {"inference_library": "jdss", "inference_library_version": version("jdss")}
-    groups["posterior"].attrs = library
-    header = {"jdss_format_version": FORMAT_VERSION, "jdss_fit": json.dumps(_description(fit))}
-    return xr.DataTree.from_dict({"/": xr.Dataset(attrs=library | header), **groups})
+    groups["posterior"].attrs = library()
+    return xr.DataTree.from_dict({"/": header(jdss_fit=json.dumps(_description(fit))), **groups})
 
 
 def _description(fit: BaseFit) -> dict[str, Any]:
@@ -83,27 +77,7 @@ def save(fit: BaseFit, path: str | os.PathLike[str]) -> None:
         with h5netcdf.File(draft, "a") as file:
             for group, dataset in draws.items():
                 for name, variable in dataset.data_vars.items():
-                    _write(file[group], str(name), variable.dims, variable.to_numpy())
-
-
-def _write(group: h5netcdf.Group, name: str, dimensions: tuple[Any, ...], array: np.ndarray) -> None:
-    # netCDF has no booleans; xarray restores them from bytes with this attribute.
-    values = array.view(np.int8) if array.dtype == bool else array
-    stored = group.create_variable(name, dimensions, values.dtype)
-    if array.dtype == bool:
-        stored.attrs["dtype"] = "bool"
-    for block in _blocks(array.shape):
-        stored[block] = np.ascontiguousarray(values[block])
-
-
-def _blocks(shape: tuple[int, ...]) -> Iterator[tuple[slice, slice]]:
-    """Chains and draws that cover an array in pieces of bounded size."""
-    chains, length, *rest = shape
-    step = max(1, _BLOCK // int(np.prod(rest)))
-    together = max(1, step // length)
-    for chain in range(0, chains, together):
-        for first in range(0, length, step):
-            yield slice(chain, min(chain + together, chains)), slice(first, min(first + step, length))
+                    write_draws(file[group], str(name), variable.dims, variable.to_numpy())
 
 
 def load(path: str | os.PathLike[str]) -> Any:
@@ -157,7 +131,7 @@ def _from_datatree(tree: xr.DataTree) -> Any:
         tuple(described["notes"]),
     )
     draws = {
-        str(name): _read(array.variable)
+        str(name): read_draws(array.variable)
         for group in _DRAW_GROUPS
         for name, array in tree[group].to_dataset().items()
     }
@@ -181,11 +155,3 @@ def _ending(tree: xr.DataTree) -> Ending | None:
     return Ending(
         {str(name): array.to_numpy() for name, array in stored.items()}, int(stored.attrs["stride"])
     )
-
-
-def _read(stored: xr.Variable) -> np.ndarray:
-    order = [name for name in _MEMORY_ORDER if name in stored.dims]
-    array = np.empty([stored.sizes[name] for name in order], stored.dtype)
-    for block in _blocks(array.shape):
-        array[block] = stored[block].load().transpose(*order).to_numpy()
-    return array

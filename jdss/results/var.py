@@ -11,10 +11,10 @@ import pandas as pd
 from jdss.base.checks import require_count
 from jdss.data.columns import row_name
 from jdss.data.inputs import Names
+from jdss.data.periods import find_period
 from jdss.models.triangular import Structure, evenly
 from jdss.models.triangular_dynamics import explosive, responses
 from jdss.results.covariance import CovarianceFit
-from jdss.results.covariance_paths import find_period
 from jdss.results.decisions import tails
 
 if TYPE_CHECKING:

@@ -128,7 +128,7 @@ def test_arviz_opens_the_file(path):
 
 
 def test_saving_and_loading_hold_no_second_copy(path, monkeypatch):
-    monkeypatch.setattr(storage, "_BLOCK", 100_000)
+    monkeypatch.setattr("jdss.results.storage_netcdf._BLOCK", 100_000)
     made_up_fit(length=2).save(path)
     fit = made_up_fit(names=[f"x{j}" for j in range(80)], length=1000)
     # A run that converges early leaves its draws as slices of larger arrays.
@@ -153,7 +153,7 @@ def test_a_failed_save_keeps_the_old_file(path, monkeypatch):
 
     old = made_up_fit(length=4)
     old.save(path)
-    monkeypatch.setattr(storage, "_write", fail)
+    monkeypatch.setattr(storage, "write_draws", fail)
     with pytest.raises(OSError, match="No space"):
         made_up_fit().save(path)
     assert list(path.parent.iterdir()) == [path]
