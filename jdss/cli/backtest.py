@@ -7,8 +7,8 @@ from typing import Annotated, Any
 import typer
 
 from jdss.cli.console import print_notes
-from jdss.cli.options import Level, table_command
-from jdss.cli.request import Request, split_names
+from jdss.cli.options import Level, Out, table_command
+from jdss.cli.request import Request, given, split_names
 
 
 def _option(value: str, text: str) -> Any:
@@ -33,7 +33,7 @@ def backtest(
         str | None, _option("NAME", "The model to test against. Default: the first benchmark.")
     ] = None,
     ar_lags: Annotated[int | None, _option("N", "The order of the autoregression. Default: 4.")] = None,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the results.")] = Path("results"),
+    out: Out = Path("results"),
     level: Level = 0.9,
 ) -> None:
     """Score forecasts from past origins against benchmarks, and write the scores, a plot and a page."""
@@ -44,7 +44,7 @@ def backtest(
     from jdss.results.backtest_report import summary
     from jdss.results.plots_style import as_png
 
-    given = {
+    own = {
         "start": int(start) if start and re.fullmatch(r"-?\d+", start) else start,
         "since": since,
         "window": window,
@@ -53,7 +53,7 @@ def backtest(
         "baseline": baseline,
         "ar_lags": ar_lags,
     }
-    options |= {name: value for name, value in given.items() if value is not None}
+    options |= given(**own)
     with atomic_folder(out) as folder:
         comparison = compare(y, table, level=level, **options)
         print_notes(comparison.notes)

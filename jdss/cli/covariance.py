@@ -1,6 +1,5 @@
 """`jdss covariance` and `jdss var`, and what `jdss forecast` does with their fits."""
 
-import textwrap
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -9,10 +8,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import jdss
-from jdss.base.checks import require_count
+from jdss.base.checks import about, require_count
 from jdss.cli.console import complain, print_notes
+from jdss.cli.fit import conclude
 from jdss.cli.options import Level, Out, table_command
-from jdss.cli.request import Request, split_names
+from jdss.cli.request import Request, given, split_names
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -103,15 +103,17 @@ def forecast_system(
     from jdss.data.export import atomic_folder
 
     result = fit.forecast((1 if rows is None else len(rows)) if steps is None else steps, seed=seed)
-    files = {} if rows is None else {"scores.csv": result.log_score(rows).rename_axis("time").reset_index()}
-    files |= _forecast_files(result, level)
+    scores = None if rows is None else result.log_score(rows)
+    files = _forecast_files(result, level)
+    if scores is not None:
+        files["forecast-scores.csv"] = scores.rename_axis("time").reset_index()
     with atomic_folder(out) as folder:
         _write(files, folder)
     if not fit.converged:
         complain("warning", f"the fit has {fit.advice()}")
     typer.echo(files["forecast.csv"].to_string(float_format="{:.4g}".format, index=False, max_rows=40))
-    if rows is not None:
-        typer.echo(f"Mean joint log score: {files['scores.csv']['log_score'].mean():.4g}")
+    if scores is not None:
+        typer.echo(f"Mean joint log score: {scores.mean():.4g}")
     typer.echo(f"Wrote {', '.join(files)} to {out}")
 
 
@@ -125,12 +127,13 @@ def _fit_and_write(
     plan: Callable[["System"], Callable[[Any], dict[str, Any]]],
 ) -> None:
     """`plan` checks a command's own requests before the wait, and gives what makes their files."""
-    given = {name: value for name, value in own.items() if value is not None}
     # `Request` wants a response, which a system does not have.
-    _, table, options = Request(request.file, request.reading, request.options | given | {"y": ""}).load()
+    _, table, options = Request(
+        request.file, request.reading, request.options | given(**own) | {"y": ""}
+    ).load()
 
     from jdss.api.systems import lay_out
-    from jdss.data.export import atomic_folder
+    from jdss.data.export import atomic_folder, require_folder
     from jdss.results.covariance_forecast import check_forecast
     from jdss.results.covariance_report import findings
     from jdss.results.decisions import tails
@@ -141,22 +144,23 @@ def _fit_and_write(
     further = plan(system)
     if steps is not None:
         check_forecast(system, steps)
+    require_folder(out)
+    fit = fitter(table, **options)
+    files = {"covariance.csv": fit.covariance_frame(level), "coefficients.csv": fit.to_frame(level)}
     with atomic_folder(out) as folder:
-        fit = fitter(table, **options)
-        files = {"covariance.csv": fit.covariance_frame(level), "coefficients.csv": fit.to_frame(level)}
-        files |= further(fit)
-        if steps is not None:
-            files |= _forecast_files(fit.forecast(steps, seed=fit.settings["seed"]), level)
         _write(files, folder)
         fit.save(folder / "fit.nc")
         fit.report(folder / "report.html", level)
-    for finding in findings(fit):
-        typer.echo(textwrap.fill(finding, 100, initial_indent="- ", subsequent_indent="  "))
-    if fit.converged:
-        typer.echo(f"Converged, with at most {fit.summary()['sweeps'].max():,} sweeps a chain.")
-    elif "draws" in options:  # a run that stops at its cap has warned already
-        complain("warning", fit.advice())
-    typer.echo(f"Wrote {', '.join(files)}, fit.nc and report.html to {out}")
+    # Explosive draws can defeat these, which must not cost the fit.
+    with about(f"the fit is in {out / 'fit.nc'}, but no more could be written"), atomic_folder(out) as folder:
+        extras = further(fit)
+        if steps is not None:
+            extras |= _forecast_files(fit.forecast(steps, seed=fit.settings["seed"]), level)
+        _write(extras, folder)
+
+    sweeps = fit.summary()["sweeps"].max()
+    converged = f"Converged, with at most {sweeps:,} sweeps a chain." if fit.converged else None
+    conclude(out, fit, findings(fit), converged, "draws" in options, [*files, *extras])
 
 
 def _forecast_files(forecast: "SystemForecast", level: float) -> dict[str, Any]:

@@ -8,6 +8,7 @@ import typer
 
 from jdss.cli.fit import conclude_run, removing, write_fit
 from jdss.cli.options import RUN, Level
+from jdss.cli.request import given
 
 _Draws = Annotated[
     int | None, typer.Option(metavar="N", help="Further sweeps of each chain. Default: until converged.")
@@ -38,7 +39,7 @@ def extend(
     if out is None and file.name != "fit.nc":
         raise ValueError(f"name a folder with --out: the results of {file.name} could replace another fit's")
     folder = out or file.parent
-    options = {name: value for name, value in shared.items() if value is not None}
+    options = given(**shared)
     with removing(options.get("checkpoint"), folder):
         result = write_fit(folder, level, lambda: earlier.extend(draws, **options))
     conclude_run(folder, result, draws is not None)

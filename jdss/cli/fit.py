@@ -2,7 +2,7 @@
 
 import inspect
 import textwrap
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -52,12 +52,11 @@ def fit_and_write(
 
 def write_fit(out: Path, level: float, fitter: Callable[[], Any]) -> Any:
     """Check `out` and `level`, then fit, and write the three files, all or none."""
-    from jdss.data.export import atomic_folder, write_csv
+    from jdss.data.export import atomic_folder, require_folder, write_csv
     from jdss.results.decisions import tails
 
     tails(level)
-    with atomic_folder(out):  # only a check, so that a run that is killed leaves no temporary folder
-        pass
+    require_folder(out)
     result = fitter()
     with atomic_folder(out) as folder:
         write_csv(result.to_frame(level), folder / "coefficients.csv")
@@ -66,22 +65,26 @@ def write_fit(out: Path, level: float, fitter: Callable[[], Any]) -> Any:
     return result
 
 
-def conclude(request: Request, out: Path, result: Any, findings: list[str], computation: str | None) -> None:
-    _conclude(out, result, findings, computation, "draws" in request.options)
-
-
 def conclude_run(out: Path, result: Any, fixed_length: bool) -> None:
     from jdss.results.report import findings
 
     converged = f"Converged, with {result.settings['sweeps']:,} sweeps a chain." if result.converged else None
-    _conclude(out, result, findings(result), converged, fixed_length)
+    conclude(out, result, findings(result), converged, fixed_length)
 
 
-def _conclude(out: Path, result: Any, findings: list[str], computation: str | None, fixed: bool) -> None:
+def conclude(
+    out: Path,
+    result: Any,
+    findings: list[str],
+    computation: str | None,
+    fixed: bool,
+    tables: Sequence[str] = _FILES[:1],
+) -> None:
+    """Say what was found, and what was written: `tables`, the fit and its report."""
     for finding in findings:
         typer.echo(textwrap.fill(finding, 100, initial_indent="- ", subsequent_indent="  "))
     if fixed and not result.converged:  # a run that stops at its cap has warned already
         complain("warning", result.advice())
     if computation:
         typer.echo(computation)
-    typer.echo(f"Wrote coefficients.csv, fit.nc and report.html to {out}")
+    typer.echo(f"Wrote {', '.join(tables)}, fit.nc and report.html to {out}")

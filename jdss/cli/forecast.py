@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from jdss.cli.console import complain
+from jdss.cli.covariance import forecast_system
 from jdss.cli.options import Level
 
 
@@ -15,7 +16,8 @@ def forecast(
         Path | None,
         typer.Option(
             metavar="FILE",
-            help="A table of predictors, a row for each period. A column of the response is scored.",
+            help="A table of predictors, a row for each period. A column of the response is scored, as are "
+            "the series of a covariance or var fit.",
         ),
     ] = None,
     steps: Annotated[
@@ -30,13 +32,17 @@ def forecast(
     """Forecast from a saved fit, and write forecast.csv and forecast.png."""
     from jdss.data.export import atomic_folder, write_csv
     from jdss.data.tables import read_table
-    from jdss.results.fit import tails
+    from jdss.results.covariance import CovarianceFit
+    from jdss.results.decisions import tails
     from jdss.results.plots_style import as_png
     from jdss.results.storage import load
 
     tails(level)
     fit, rows = load(file), None if new is None else read_table(new)
     out = file.parent if out is None else out
+    if isinstance(fit, CovarianceFit):
+        forecast_system(fit, rows, steps, out, level, seed)
+        return
     result = fit.forecast(rows, steps=steps, seed=seed)
     table = result.to_frame(level)
     if rows is not None and fit.design.y.name in rows.columns:

@@ -8,9 +8,9 @@ from typing import Annotated, Any
 import typer
 
 from jdss.cli.console import print_notes
-from jdss.cli.options import MODEL, RUN, table_command
-from jdss.cli.request import Request
-from jdss.cli.static import Noise, Out
+from jdss.cli.options import MODEL, RUN, Out, table_command
+from jdss.cli.request import Request, given
+from jdss.cli.static import Noise
 
 
 def _number(text: str) -> Any:
@@ -35,7 +35,7 @@ def process_mode(
     from jdss.data.export import atomic_folder, write_csv
     from jdss.priors.process import SpikeSlabProcess
 
-    hyper = _given(
+    hyper = given(
         persistence=persistence,
         innovation=innovation,
         spike_variance=spike_variance,
@@ -44,7 +44,7 @@ def process_mode(
     )
     prior = SpikeSlabProcess(**hyper)
     y, table, options = request.load()
-    options |= _given(noise_variance=noise_variance, max_steps=max_steps)
+    options |= given(noise_variance=noise_variance, max_steps=max_steps)
     with atomic_folder(out) as folder:
         result = fit_process_mode(y, table, prior=prior, **options)
         write_csv(result.to_frame(), folder / "paths.csv")
@@ -53,7 +53,3 @@ def process_mode(
     if len(summary := result.summary()):
         typer.echo(summary.to_string(float_format="{:.4g}".format, index_names=False, max_rows=40))
     typer.echo(f"Wrote paths.csv to {out}")
-
-
-def _given(**options: Any) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if value is not None}

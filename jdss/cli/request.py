@@ -46,6 +46,11 @@ def read(file: Path, reading: dict[str, Any]) -> "pd.DataFrame":
     return read_table(file, **reading)
 
 
+def given(**options: Any) -> dict[str, Any]:
+    """Those that the user set."""
+    return {name: value for name, value in options.items() if value is not None}
+
+
 def split_names(values: list[str], known: Collection[str] = ()) -> list[str]:
     """Split at commas, except in a name that has one."""
     parts = (part for value in values for part in ([value] if value in known else value.split(",")))

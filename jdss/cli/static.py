@@ -41,7 +41,7 @@ def static(
 
     from jdss.results.static_report import computation, findings
 
-    conclude(request, out, result, findings(result, level), computation(result))
+    conclude(out, result, findings(result, level), computation(result), "draws" in request.options)
 
 
 @partial(table_command, without=(RUN | MODEL).keys() - {"standardize"})

@@ -5,6 +5,8 @@ from typing import Annotated, Any
 
 import typer
 
+from jdss.cli.request import given
+
 _SHOWN = {
     "finished": "fits",
     "squared_error": "error",
@@ -33,9 +35,7 @@ def study(
     from jdss.studies import plan, run
 
     settings: dict[str, Any] = {"out": Path("results", config.stem)} | plan.read_settings(config)
-    settings |= {
-        name: value for name, value in (("out", out), ("replications", replications)) if value is not None
-    }
+    settings |= given(out=out, replications=replications)
     result = run.study(scheduler=scheduler, progress=progress, **settings)
     shown = result.summary()[list(_SHOWN)].rename(columns=_SHOWN).reset_index()
     typer.echo(shown.to_string(index=False, float_format="{:.2f}".format, na_rep="-"))

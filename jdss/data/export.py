@@ -53,6 +53,12 @@ def atomic_folder(path: str | os.PathLike[str]) -> Iterator[Path]:
             draft.replace(target / draft.name)
 
 
+def require_folder(path: str | os.PathLike[str]) -> None:
+    """Refuse a folder that cannot be written to. Unlike a draft, this leaves nothing if a run is killed."""
+    with atomic_folder(path):
+        pass
+
+
 def _remove_if_empty(folder: Path) -> None:
     with suppress(OSError):
         folder.rmdir()

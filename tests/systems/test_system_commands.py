@@ -1,0 +1,34 @@
+"""Commands on systems whose draws are made up."""
+
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from system_cases import made_up, table
+
+import jdss
+from jdss.cli.main import main
+
+
+@pytest.fixture(autouse=True)
+def in_a_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def test_forecast_reads_a_saved_system_and_scores_new_rows():
+    fit, new = made_up(lags=1, count=2), table(26)[24:]
+    fit.save("fit.nc")
+    new.to_csv("new.csv")
+    assert main(["forecast", "fit.nc", "--new", "new.csv"]) == 0
+    expected = fit.forecast(2)
+    assert_allclose(pd.read_csv("forecast.csv")["mean"], expected.to_frame()["mean"])
+    assert_allclose(pd.read_csv("forecast-scores.csv")["log_score"], expected.log_score(new))
+
+
+def test_responses_that_cannot_be_made_do_not_cost_the_fit(monkeypatch, capsys):
+    fit = made_up(lags=1, spread=5.0)
+    monkeypatch.setitem(vars(jdss), "fit_var", lambda *_, **__: fit)
+    table().to_csv("table.csv")
+    assert main(["var", "table.csv", "--stable"]) == 2
+    error = capsys.readouterr().err
+    assert "every draw is explosive" in error and "fit.nc" in error
+    assert_allclose(jdss.load("results/fit.nc").covariance, fit.covariance)
