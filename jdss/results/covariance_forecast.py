@@ -135,6 +135,16 @@ class SystemForecast(CovariancePaths):
         result[::2] += self.system.centre
         return result
 
+    def _alike(self, new: Any) -> tuple[pd.Index, pd.Index]:
+        """New dates and the forecast's, as periods if either are, so that a date matches its period."""
+        both = new, dates_of(self.index)
+        spans = [dates.freq for dates in both if isinstance(dates, pd.PeriodIndex)]
+        new, ahead = (
+            d.tz_localize(None).to_period(spans[0]) if spans and isinstance(d, pd.DatetimeIndex) else d
+            for d in both
+        )
+        return new, ahead
+
     def _actual(self, Y_new: Any) -> np.ndarray:
         if isinstance(Y_new, pd.Series):
             Y_new = Y_new.to_frame().T
@@ -143,10 +153,12 @@ class SystemForecast(CovariancePaths):
             table, dates, _ = read_series(
                 Y_new.set_axis(self.series, axis=1) if numbered else Y_new, self.series
             )
-            labels, wanted = dates.astype(str), self.index.astype(str)
+            new, ahead = dates_of(dates), dates_of(self.index)
+            dated = new is not None and ahead is not None
+            labels, wanted = (i.astype(str) for i in (self._alike(new) if dated else (dates, self.index)))
             if wanted.isin(labels).all():
                 table = table.set_axis(labels).loc[wanted]
-            elif type(dates) is type(self.index) and dates_of(self.index) is not None:
+            elif dated:
                 due = wanted[~wanted.isin(labels)][0]
                 raise ValueError(
                     f"Y_new has no row for {due}: supply it, or pass an array to match by position"

@@ -99,11 +99,13 @@ def test_new_values_are_matched_by_label():
     assert scores.index.astype(str).tolist() == ["2006Q1", "2006Q2"]
     assert_allclose(forecast.log_score(later.iloc[::-1, ::-1].assign(other=1.0)), scores)
     assert_allclose(fit.forecast().log_score(later.iloc[1]), scores[:1], 1e-6)
+    assert_allclose(forecast.log_score(later.to_timestamp(how="end")), scores)
     gap = later.mask(later == later.iloc[1, 1])
     assert forecast.log_score(gap).isna().tolist() == [True, False]
     for given, options, message in [
         (gap, {"update": True}, r"'b' \(2006Q1\)"),
         (later.iloc[2:], {}, "no row for 2006Q1"),
+        (later.iloc[2:].to_timestamp(), {}, "no row for 2006Q1"),
         (later[["a", "b"]], {}, "no column named 'c'"),
         (later.to_numpy(), {}, "4 row"),
     ]:
