@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from jdss.base.warnings import ConvergenceWarning
-from jdss.data.export import atomic_folder, write_csv
+from jdss.data.export import atomic_folder, require_folder, write_csv
 from jdss.engine.progress import progress_bar
 from jdss.results.plots_style import as_png
 from jdss.studies.cells import Row
@@ -44,8 +44,9 @@ def study(
     if plan.out is None:
         result = _run(plan, None, scheduler, progress)
     else:
+        require_folder(plan.out)
+        result = _run(plan, CellStore(plan.out / "cells"), scheduler, progress)
         with atomic_folder(plan.out) as folder:
-            result = _run(plan, CellStore(plan.out / "cells"), scheduler, progress)
             write_csv(result.table, folder / "study.csv")
             write_csv(result.summary().reset_index(), folder / "summary.csv")
             (folder / "study.png").write_bytes(as_png(result.plot()))
