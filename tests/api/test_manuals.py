@@ -18,7 +18,7 @@ def test_the_examples_on_fitting_the_sweep_and_saved_files(tmp_path, monkeypatch
     monkeypatch.chdir(tmp_path)
     monkeypatch.setitem(vars(jdss), "fit", partial(jdss.fit, warmup=20, max_draws=20))
     names = {}
-    for page in ("../README.md", "sampler.md", "fitting.md", "file-format.md"):
+    for page in ("../README.md", "sampler.md", "fitting.md", "file-format.md", "priors.md"):
         for example in re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text("utf-8"), re.S):
             exec(example, names)
     assert names["same"].coef.shape == (200, 13)
