@@ -15,17 +15,19 @@ ANNUAL_PERCENT = 400  # the response is a quarter's growth, as a fraction
 def main(arguments=None):
     parser = command_line("example-inflation", __doc__)
     parser.add_argument("file", type=Path, help="a FRED-QD file, as published")
+    parser.add_argument("--ngar-draws", type=int, default=2500, help="the sweeps of each NGAR chain")
     given = parser.parse_args(arguments)
     options = tomllib.loads(given.config.read_text("utf-8"))
     del options["data"]
     table, y = jdss.read_table(given.file, codes=options.pop("codes")), options.pop("y")
-    fits = {prior: jdss.fit(y, table, **options | {"prior": prior}) for prior in (options["prior"], "ngar")}
-    first = fits[options["prior"]]
+    first = jdss.fit(y, table, **options)
+    ngar = jdss.fit(y, table, **options | {"prior": "ngar", "draws": given.ngar_draws})
+    fits = {options["prior"]: first, "ngar": ngar}
     names = first.relevance.mean().iloc[1:].nlargest(16).index  # the intercept is always on
     unit = ANNUAL_PERCENT * pd.DataFrame(first.design.matrix, columns=first.predictors).std()
     figure, grid = panels([f"{name}: {first.relevance[name].mean():.0%}" for name in names], 4, 1.45)
     for (prior, fit), colour in zip(fits.items(), COLOURS, strict=False):
-        print(f"{prior}: {status(fit)}", *fit.unconverged, sep=", ")
+        print(f"{prior}: {status(fit)}")
         lower, upper = (end * unit for end in fit.interval(0.9))
         for axes, name in zip(grid, names, strict=True):
             x = time_axis(axes, fit.coef.index, 5)

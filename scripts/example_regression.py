@@ -1,5 +1,7 @@
 """Draw the first replication of a study: the true paths, and their posterior means under each prior."""
 
+from itertools import cycle
+
 from figures import add_legend, command_line, draw_path, panels, save
 
 import jdss
@@ -17,7 +19,7 @@ def main(arguments=None):
     figure, grid = panels(names, 3, 1.9, sharey=True)
     for axes, name in zip(grid, names, strict=True):
         draw_path(axes, truth.beta.index, truth.beta[name], None, "black", "truth")
-    for cell, colour in zip(cells, COLOURS, strict=False):
+    for cell, colour, style in zip(cells, COLOURS, cycle(["-", "--", ":"]), strict=False):
         fit = jdss.fit(truth.y, truth.X, seed=cell.seed, **cell.case.options)
         scores = score(fit, truth, cell.case.level)
         print(
@@ -28,7 +30,7 @@ def main(arguments=None):
         lower, upper = fit.interval(cell.case.level)
         for axes, name in zip(grid, names, strict=True):
             band = (lower[name], upper[name]) if cell is cells[0] else None
-            draw_path(axes, fit.coef.index, fit.coef[name], band, colour, cell.case.prior)
+            draw_path(axes, fit.coef.index, fit.coef[name], band, colour, cell.case.prior, style)
     add_legend(figure)
     save(figure, given.out)
 

@@ -5,6 +5,7 @@ import time
 from io import BytesIO
 from pathlib import Path
 
+import numpy as np
 from PIL import Image
 
 from jdss.results.plots_style import FONT_SIZE, GREY, as_png, draw_band, new_figure, set_title
@@ -31,10 +32,10 @@ def panels(titles, columns, height, **options):
     return figure, grid.flat[: len(titles)]
 
 
-def draw_path(axes, x, mean, band, colour, label):
+def draw_path(axes, x, mean, band, colour, label, style="-"):
     if band is not None:
         draw_band(axes, x, *band, colour, 0.15)
-    axes.plot(x, mean, color=colour, lw=1.3, label=label)
+    axes.plot(x, mean, style, color=colour, lw=1.3, label=label)
 
 
 def add_legend(figure):
@@ -51,6 +52,6 @@ def save(figure, path):
 
 
 def status(fit):
-    return (
-        f"{'converged' if fit.converged else 'not converged'} after {fit.settings['sweeps']:,} sweeps a chain"
-    )
+    verdict = "converged" if fit.converged else f"not converged in {', '.join(fit.unconverged)}"
+    worst = f"R-hat up to {np.nanmax(fit.verdict.rhat):.2f}, ESS from {np.nanmin(fit.verdict.ess):.0f}"
+    return f"{fit.settings['sweeps']:,} sweeps a chain, {worst}, {verdict}"
