@@ -123,7 +123,7 @@ class Iteration:
             # In square-root form, since an explosive future's covariance is soon singular to rounding.
             older = np.pad(self._root[:, : lagged - series], ((0, 0), (0, 0), (0, series)))
             root = np.concatenate([np.concatenate([slopes @ self._root, factor], 2), older], 1)
-            self._root = np.linalg.qr(root.mT, mode="r").mT
+            self._root = np.asarray(np.linalg.qr(root.mT, mode="r")).mT
             factor = self._root[:, :series, :series]
         self._step += 1
         return Law(mean, factor), drawn
