@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from jdss.base.checks import require_positive
 from jdss.distributions.families import (
     Beta,
     Drift,
@@ -15,7 +16,6 @@ from jdss.distributions.families import (
     VarianceSpec,
     check_probability,
     check_variance,
-    require_positive,
 )
 from jdss.distributions.hyperpriors import ProbabilityPrior, VariancePrior
 from jdss.priors.spike_slab.patterns import PatternPrior, Rates
