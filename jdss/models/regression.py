@@ -84,7 +84,8 @@ class Specification:
         noise = Noise(self.volatility.build(), self.errors.build() if self.errors else None)
         constant = np.isin(names, self.constant)
         if isinstance(self.prior, SpikeSlab):
-            return Model(self.prior.build(exempt, constant, self.sampler, intercept), noise)
+            prior = self.prior if self.standardize else self.prior.for_unscaled_data()
+            return Model(prior.build(exempt, constant, self.sampler, intercept), noise)
         return Model(self.prior.build(exempt, constant), noise)
 
     def scaling(self, y: np.ndarray, X: np.ndarray, names: Sequence[str], intercept: bool) -> Scaling:

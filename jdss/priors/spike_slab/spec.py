@@ -24,6 +24,7 @@ from jdss.priors.spike_slab.scales import ScalePrior
 
 MIXING_LAWS = ("ssvs", "nmig", "laplace", "normal-gamma", "laplace-t")
 _TYPICAL_SLAB = 0.1
+_NU, _UNSCALED_NU = 8.0, 2.0
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,8 @@ class SpikeSlab:
     Attributes:
         mixing: The law of the slab variance: "ssvs", "nmig", "laplace", "normal-gamma" or "laplace-t".
         scale: The prior of Q, the mixing law's scale.
-        nu: ν, the inverse-gamma shape of "nmig" and "laplace-t".
+        nu: ν, the inverse-gamma shape of "nmig" and "laplace-t". By default 8, or 2 on data that are not
+            standardised, whose coefficients may be of any size.
         shape: a, the gamma shape of "normal-gamma".
         ratio: r, the spike's variance as a share of the slab's.
         persistence: The prior of φ for a coefficient that drifts: a `Drift`, or a `Beta` on φ itself.
@@ -51,7 +53,7 @@ class SpikeSlab:
 
     mixing: str = "nmig"
     scale: VarianceSpec | None = None
-    nu: float = 8.0
+    nu: float | None = None
     shape: float = 0.5
     ratio: float | None = None
     persistence: Drift | ProbabilitySpec = Drift(typical=0.002)
@@ -66,7 +68,8 @@ class SpikeSlab:
     def __post_init__(self) -> None:
         if self.mixing not in MIXING_LAWS:
             raise ValueError(f"the mixing law must be one of {', '.join(MIXING_LAWS)}, not {self.mixing!r}")
-        require_positive("nu", self.nu)
+        if self.nu is not None:
+            require_positive("nu", self.nu)
         require_positive("shape", self.shape)
         if self.scale is not None:
             check_variance("scale", self.scale)
@@ -92,13 +95,15 @@ class SpikeSlab:
         prior = replace(prior, **changes)
         if prior.scale is not None:
             return prior
-        if mixing in ("nmig", "laplace-t") and prior.nu <= 1:
+        nu = prior.nu or _NU
+        if mixing in ("nmig", "laplace-t") and nu <= 1:
             raise ValueError("with nu ≤ 1 a coefficient has no variance to calibrate: set scale as well")
-        slab = {"ssvs": 1.0, "laplace": 2.0, "normal-gamma": 2 * prior.shape}.get(mixing) or 1 / (
-            prior.nu - 1
-        )
+        slab = {"ssvs": 1.0, "laplace": 2.0, "normal-gamma": 2 * prior.shape}.get(mixing) or 1 / (nu - 1)
         spike = 2.0 if mixing == "laplace-t" else slab
         return replace(prior, scale=InverseGamma(51.0, 5.0 / ((spike * (prior.ratio or 0) + slab) / 2)))
+
+    def for_unscaled_data(self) -> "SpikeSlab":
+        return replace(self, nu=self.nu or _UNSCALED_NU)
 
     def build(
         self, exempt: np.ndarray, constant: np.ndarray, sampler: str = "default", intercept: bool = False
@@ -132,13 +137,14 @@ class SpikeSlab:
 
     def mixing_law(self) -> tuple[VarianceSpec, VarianceSpec, VarianceSpec]:
         """The priors of Q, u and w. By default the slab has an inverse-gamma tail under every law."""
-        student, exponential = InverseGamma(self.nu, 1.0), Gamma(1.0, 0.5)
+        nu = self.nu or _NU
+        student, exponential = InverseGamma(nu, 1.0), Gamma(1.0, 0.5)
         laws: dict[str, tuple[VarianceSpec, VarianceSpec, VarianceSpec]] = {
             "ssvs": (InverseGamma(2.0, 2 * _TYPICAL_SLAB), 1.0, 1.0),
-            "nmig": (_TYPICAL_SLAB * self.nu, student, 1.0),
+            "nmig": (_TYPICAL_SLAB * nu, student, 1.0),
             "laplace": (InverseGamma(2.0, _TYPICAL_SLAB), exponential, 1.0),
             "normal-gamma": (InverseGamma(2.0, _TYPICAL_SLAB / self.shape), Gamma(self.shape, 0.5), 1.0),
-            "laplace-t": (_TYPICAL_SLAB * self.nu, student, exponential),
+            "laplace-t": (_TYPICAL_SLAB * nu, student, exponential),
         }
         scale, slab, spike = laws[self.mixing]
         return scale if self.scale is None else self.scale, slab, spike
