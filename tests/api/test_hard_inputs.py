@@ -37,6 +37,12 @@ def test_a_collinear_pair_has_its_sum_recovered():
     assert np.sqrt(np.mean(error**2)) < 3 * np.sqrt(np.mean(spread**2)) < 0.5 * signal.std()
 
 
+def test_large_coefficients_are_found_without_standardising():
+    y, X, truth = simulate()
+    fit = jdss.fit(30 * y, X, standardize=False, **MEDIUM)
+    assert abs(fit.coef["x0"].mean() - 30 * truth["x0"].mean()) < 4 * fit.sd["x0"].mean() < 20
+
+
 def test_memory_follows_the_budget_and_not_the_length_of_the_run():
     y, X, _ = collinear_pair()
     jdss.fit(y, X, chains=1, warmup=1, draws=1)
