@@ -150,7 +150,7 @@ class _Study:
         bound.apply_defaults()
         rest = dict(bound.arguments)
         if rest.pop("checkpoint") is not None:
-            raise ValueError("a backtest takes no checkpoint")
+            raise ValueError("a backtest takes no checkpoint: only jdss.fit does")
         layout = {name: rest.pop(name) for name in inspect.signature(build_design).parameters}
         self.schedule = Schedule(
             **{field.name: rest.pop(field.name) for field in fields(Schedule) if field.name in rest}

@@ -90,8 +90,8 @@ def test_forecasts_cover_what_comes_and_survive_saving(name, tmp_path):
 
 
 def test_a_backtest_beats_the_response_s_own_spread(name):
-    data = table()
-    scores = jdss.backtest("y", data, start=PERIODS - 3, prior=name, exempt="a", **OPTIONS)
+    data = table(PERIODS + 1)  # so that the longest window has the shape of the other fits
+    scores = jdss.backtest("y", data, start=PERIODS - 2, prior=name, exempt="a", **OPTIONS)
     assert len(scores) == 3
     assert scores["log_score"].mean() > -np.log(data.y.std() * (2 * np.pi) ** 0.5)
 
@@ -107,14 +107,16 @@ def test_plots_and_the_command_line(name, tmp_path):
     assert "<img" in (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
 
 
+@partial(jax.jit, compiler_options={"xla_backend_optimization_level": 0})
+@partial(jax.vmap, in_axes=(0, None))
+def first_sweeps(key, job):
+    return jdss.gibbs_step(key, jdss.initial_state(key, job.model, job.data), *job)[0].paths.beta
+
+
 def test_chains_under_vmap_follow_their_own_keys(name, x64):
     job = jdss.prepare("y ~ a", table(8), prior=name)
 
-    def chain(key):
-        return jdss.gibbs_step(key, jdss.initial_state(key, job.model, job.data), *job)[0].paths.beta
-
-    quick = jax.jit(jax.vmap(chain), compiler_options={"xla_backend_optimization_level": 0})
-    beta = np.asarray(quick(jax.vmap(jax.random.key)(np.array([0, 1, 0]))))
+    beta = np.asarray(first_sweeps(jax.vmap(jax.random.key)(np.array([0, 1, 0])), job))
     np.testing.assert_allclose(beta[0], beta[2], rtol=1e-9, equal_nan=False)
     assert np.isfinite(beta).all() and (beta[0, 0] != beta[1, 0]).all()
 

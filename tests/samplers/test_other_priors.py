@@ -89,7 +89,7 @@ class TestPlantedErrors:
         monkeypatch.setattr(process.Process, "log_transition", fixed_weights)
         assert "in_slab" in found(PROCESS, fresh=True)
 
-    def test_polya_gamma_draws_without_their_tilt(self, monkeypatch):
+    def test_polya_gamma_draws_without_their_factor_of_a_quarter(self, monkeypatch):
         exact = horseshoe.draw_polya_gamma
-        monkeypatch.setattr(horseshoe, "draw_polya_gamma", lambda key, tilt: exact(key, jnp.zeros_like(tilt)))
+        monkeypatch.setattr(horseshoe, "draw_polya_gamma", lambda key, tilt: 4 * exact(key, tilt))
         assert found(HORSESHOE, fresh=True)
