@@ -1,9 +1,15 @@
-"""Settings that every test shares."""
+"""Settings and fixtures that every test shares."""
 
 import os
+import re
+import shutil
+from importlib import import_module
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+ROOT = Path(__file__).parents[1]
 
 settings.register_profile("quick", derandomize=True, max_examples=50, deadline=None, database=None)
 settings.load_profile("quick")
@@ -22,3 +28,40 @@ def x64():
 
     with jax.enable_x64(True):
         yield
+
+
+class Manual:
+    """The examples on pages of docs/."""
+
+    def examples(self, language, *pages):
+        text = "".join((ROOT / "docs" / page).read_text("utf-8") for page in pages)
+        return re.findall(rf"```{language}\n(.*?)```", text, re.S)
+
+    def run(self, *pages):
+        """Run their Python in order, and return the names that it defines."""
+        names = {}
+        for example in self.examples("python", *pages):
+            exec(example, names)
+        return names
+
+
+@pytest.fixture
+def manual(tmp_path, monkeypatch):
+    """The test runs in `tmp_path`, beside a copy of data/."""
+    shutil.copytree(ROOT / "data", tmp_path / "data")
+    monkeypatch.chdir(tmp_path)
+    return Manual()
+
+
+@pytest.fixture
+def script(tmp_path, monkeypatch):
+    """Runs one of scripts/ with these arguments, and checks that it draws a figure."""
+    from matplotlib.image import imread
+
+    monkeypatch.syspath_prepend(ROOT / "scripts")
+
+    def run(name, *arguments):
+        import_module(name).main([*map(str, arguments), "--out", str(tmp_path / "figure.png")])
+        assert imread(tmp_path / "figure.png").std() > 0
+
+    return run

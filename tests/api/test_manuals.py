@@ -1,39 +1,21 @@
 """The Python examples in the manuals run as written, but for their length."""
 
-import re
-import shutil
 from functools import partial
-from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import jdss
-
-ROOT = Path(__file__).parents[2]
-
 
 pytestmark = pytest.mark.filterwarnings("ignore::jdss.ConvergenceWarning")
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch):
-    """Runs the examples of some pages in order, and returns the names that they define."""
-    shutil.copytree(ROOT / "data", tmp_path / "data")
-    monkeypatch.chdir(tmp_path)
+def run(manual, monkeypatch):
     monkeypatch.setitem(vars(jdss), "fit", partial(jdss.fit, warmup=20, max_draws=20))
     monkeypatch.setitem(vars(jdss), "compare", partial(jdss.compare, warmup=10, draws=8, chains=1))
-
-    def run(*pages):
-        names = {}
-        for page in pages:
-            for example in re.findall(
-                r"```python\n(.*?)```", (ROOT / "docs" / page).read_text("utf-8"), re.S
-            ):
-                exec(example, names)
-        return names
-
-    return run
+    return manual.run
 
 
 def test_the_examples_on_fitting_the_sweep_and_saved_files(run, tmp_path):
@@ -55,3 +37,16 @@ def test_the_examples_on_tables_and_forecasts(run, tmp_path, monkeypatch):
     assert run("tables.md")["fit"].design.y.name == "GDPCTPI"
     assert len(run("forecasting.md")["comparison"].scores["nmig-t"]) == 11
     assert (tmp_path / "backtest.html").exists()
+
+
+@pytest.mark.xdist_group("fits NGAR")
+def test_the_inflation_examples_script(script, tmp_path, capsys):
+    """At the shape that the tests of every prior compile."""
+    a, b, noise = np.random.default_rng(0).normal(size=(3, 40))
+    pd.DataFrame({"y": 3 * b + noise, "a": a, "b": b}).to_csv(tmp_path / "table.csv", index=False)
+    run = "chains = 2\nwarmup = 50\ndraws = 50\nvolatility = 'stochastic'"
+    (tmp_path / "run.toml").write_text(f"data = ''\ny = 'y'\nprior = 'nmig'\n{run}\n[codes]")
+    script("example_inflation", tmp_path / "table.csv", "--config", tmp_path / "run.toml", "--ngar-draws", 60)
+    printed = capsys.readouterr().out
+    assert "nmig: 50 sweeps" in printed and "ngar: 60 sweeps" in printed
+    assert printed.index("\nb ") < printed.index("\na ")

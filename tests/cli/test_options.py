@@ -136,8 +136,8 @@ def test_mistakes_in_a_configuration_are_named(text, message, configured):
         configured(text)
 
 
-def test_the_configuration_in_the_manual(tmp_path):
-    (example,) = re.findall(r"```toml\n(.*?)```", (ROOT / "docs/command-line.md").read_text("utf-8"), re.S)
+def test_the_configuration_in_the_manual(manual, tmp_path):
+    (example,) = manual.examples("toml", "command-line.md")
     (tmp_path / "run.toml").write_text(example.replace("../data", (ROOT / "data").as_posix()))
     y, table, settings, _ = parse(tmp_path / "run.toml")
     assert y.split()[0] in table

@@ -1,8 +1,6 @@
 """The mode against the prior's own density, differentiated by JAX, and against finite differences."""
 
-import re
 from functools import partial
-from pathlib import Path
 
 import jax
 import jax.numpy as jnp
@@ -198,10 +196,6 @@ def test_the_command_writes_the_same_paths(tmp_path, capsys):
     assert "share" in capsys.readouterr().err
 
 
-def test_the_manual_fits_its_table(monkeypatch):
-    root, names = Path(__file__).parents[2], {}
-    monkeypatch.chdir(root)
-    exec(
-        re.search(r"```python\n(.*?)```", (root / "docs/process-mode.md").read_text("utf-8"), re.S)[1], names
-    )
+def test_the_manual_fits_its_table(manual):
+    names = manual.run("process-mode.md")
     assert names["mode"].converged and names["mode"].coef.shape == (200, 13)

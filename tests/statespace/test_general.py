@@ -1,9 +1,6 @@
 """`jdss.DLM` against the dense joint Gaussian and statsmodels."""
 
-import re
-import shutil
 from dataclasses import replace
-from pathlib import Path
 
 import jax
 import numpy as np
@@ -244,12 +241,8 @@ def test_bad_input_is_named(changes, message):
         jdss.DLM(**parts).log_likelihood(y)
 
 
-def test_the_examples_in_the_manual(tmp_path, monkeypatch):
-    root, names = Path(__file__).parents[2], {}
-    shutil.copytree(root / "data", tmp_path / "data")
-    monkeypatch.chdir(tmp_path)
-    for example in re.findall(r"```python\n(.*?)```", (root / "docs/dlm.md").read_text("utf-8"), re.S):
-        exec(example, names)
+def test_the_examples_in_the_manual(manual):
+    names = manual.run("dlm.md")
     assert names["best"].success
     assert abs(np.corrcoef(names["cycle"], names["table"]["gdp_growth"])[0, 1]) > 0.8
     assert np.all(np.abs(names["nowcast"] - names["actual"]) < 3 * names["deviation"])

@@ -1,9 +1,5 @@
 """Static fits as users meet them, from Python and from the command line."""
 
-import re
-import shutil
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -132,11 +128,7 @@ def test_bad_commands_say_one_line_and_write_nothing(line, command, tmp_path):
     assert not (tmp_path / "results").exists()
 
 
-def test_the_examples_in_the_manual(tmp_path, monkeypatch):
-    root, names = Path(__file__).parents[2], {}
-    shutil.copytree(root / "data", tmp_path / "data")
-    monkeypatch.chdir(tmp_path)
-    for example in re.findall(r"```python\n(.*?)```", (root / "docs/static.md").read_text("utf-8"), re.S):
-        exec(example, names)
+def test_the_examples_in_the_manual(manual, tmp_path):
+    names = manual.run("static.md")
     assert names["slope"].test(lower=0).accept and (tmp_path / "priors.png").exists()
     assert names["choice"].coef[0] == pytest.approx(2, abs=0.5)

@@ -1,7 +1,5 @@
 """Studies, in this process and on a cluster. Their one shape is that which most other tests compile."""
 
-import importlib
-import re
 import shutil
 import subprocess
 import sys
@@ -254,19 +252,20 @@ def test_the_published_studies_are_valid(name, cases):
     assert sum(cell.replication == 1 for cell in cells) == cases
 
 
-def test_the_regression_example_draws_the_first_replication(first, tmp_path, monkeypatch, capsys):
-    monkeypatch.syspath_prepend(ROOT / "scripts")
-    script = importlib.import_module("example_regression")
-    script.main(["--config", str(first[0]), "--out", str(tmp_path / "figure.png")])
+def test_the_regression_example_draws_the_first_replication(first, script, capsys):
+    script("example_regression", "--config", first[0])
     assert f"wide, squared_error {first[1].table['squared_error'][2]:.4g}," in capsys.readouterr().out
-    assert imread(tmp_path / "figure.png").std() > 0
 
 
-def test_the_manuals_examples_run(monkeypatch):
+def test_the_large_studys_script_prints_a_row_for_each_case(first, out, script, capsys):
+    script("large_study", "--config", first[0], "--results", out)
+    rows = [line.split(" | ") for line in capsys.readouterr().out.splitlines() if line.startswith("| 12 ")]
+    assert [row[3] for row in rows] == [f"{share:.2f}" for share in first[1].summary()["coverage"]]
+
+
+def test_the_manuals_examples_run(manual, monkeypatch):
     monkeypatch.setitem(vars(jdss), "study", partial(jdss.study, chains=1, warmup=20))
-    page, names = (ROOT / "docs" / "studies.md").read_text("utf-8"), {}
-    for example in re.findall(r"```python\n(.*?)```", page, re.S):
-        exec(example, names)
+    names = manual.run("studies.md")
     assert names["study"].summary()["finished"].tolist() == [2, 2]
-    (config,) = re.findall(r"```toml\n(.*?)```", page, re.S)
+    (config,) = manual.examples("toml", "studies.md")
     assert len(make_plan(tomllib.loads(config)).cells) == 3 * 2 * 2 * 20

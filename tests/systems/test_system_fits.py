@@ -1,7 +1,6 @@
 """Systems fitted by the sampler. All have 192 periods and are padded to 6 predictors: one program."""
 
 import re
-import shutil
 from functools import partial
 from itertools import product
 from pathlib import Path
@@ -20,7 +19,7 @@ from jdss.models.regression import Specification
 from jdss.models.triangular_jobs import pad
 
 pytestmark = [pytest.mark.filterwarnings("error"), pytest.mark.xdist_group("system fits")]
-ROOT, PERIODS = Path(__file__).parents[2], 192
+PAGES, PERIODS = ("covariance.md", "var.md"), 192
 SHORT = {"chains": 2, "warmup": 10, "draws": 20}
 
 
@@ -125,33 +124,19 @@ def test_a_run_that_stops_at_its_cap_names_what_failed():
     assert isinstance(fit.equation("y2").verdict, Verdict) and not fit.equation("y2").converged
 
 
-@pytest.fixture
-def folder(tmp_path, monkeypatch):
-    shutil.copytree(ROOT / "data", tmp_path / "data")
-    monkeypatch.chdir(tmp_path)
-    return tmp_path
-
-
-def examples(language):
-    pages = ((ROOT / "docs" / page).read_text("utf-8") for page in ("covariance.md", "var.md"))
-    return [example for page in pages for example in re.findall(rf"```{language}\n(.*?)```", page, re.S)]
-
-
 @pytest.mark.filterwarnings("ignore::jdss.base.warnings.FewDrawsWarning")
-def test_the_manuals_python(folder, monkeypatch):
+def test_the_manuals_python(manual, tmp_path, monkeypatch):
     for name in ("fit_covariance", "fit_var"):
         monkeypatch.setitem(vars(jdss), name, partial(getattr(jdss, name), **SHORT))
-    names = {}
-    for example in examples("python"):
-        exec(example, names)
+    names = manual.run(*PAGES)
     assert names["same"].covariance.shape == (PERIODS, 6, 6)
     assert names["responses"].median.shape == (2, 21, 2, 2)
-    assert {"correlations.png", "responses.png"} <= {path.name for path in folder.iterdir()}
+    assert {"correlations.png", "responses.png"} <= {path.name for path in tmp_path.iterdir()}
 
 
-def test_the_manuals_commands(folder, capsys):
+def test_the_manuals_commands(manual, capsys):
     short = [f"--{name}={value}" for name, value in SHORT.items()]
-    for line in "".join(examples("sh")).replace("\\\n", "").splitlines():
+    for line in "".join(manual.examples("sh", *PAGES)).replace("\\\n", "").splitlines():
         assert main([*line.split()[1:], *short]) == 0
     printed = capsys.readouterr()
     assert "depend on the order" in printed.out and "Explosive draws" in printed.out
@@ -161,6 +146,14 @@ def test_the_manuals_commands(folder, capsys):
     assert len(pd.read_csv("covariance/forecast-covariance.csv")) == 8 * 21
     assert set(pd.read_csv("var/responses.csv")["time"]) == {"1975Q1", "2005Q1"}
     assert "Impulse responses" in Path("var/report.html").read_text("utf-8")
+
+
+def test_the_cholesky_examples_script(script, tmp_path, capsys):
+    settings = "".join(f"{name} = {value}\n" for name, value in SHORT.items())
+    (tmp_path / "short.toml").write_text(f"[simulate]\nperiods = {PERIODS}\nseries = 6\n[fit]\n{settings}")
+    script("example_cholesky", "--config", tmp_path / "short.toml")
+    of_fit, of_constant = map(float, re.findall(r"divergence of .*: (.*)", capsys.readouterr().out))
+    assert 0 < of_fit < of_constant
 
 
 @pytest.mark.parametrize(
@@ -174,6 +167,6 @@ def test_the_manuals_commands(folder, capsys):
         ("covariance --level 90", "level must be"),
     ],
 )
-def test_commands_refuse_before_fitting(arguments, message, folder, capsys):
+def test_commands_refuse_before_fitting(arguments, message, manual, capsys):
     assert main([*arguments.split(), "data/us-macro.csv", "--exclude=unemployment"]) == 2
-    assert message in capsys.readouterr().err and not (folder / "results").exists()
+    assert message in capsys.readouterr().err and not Path("results").exists()
