@@ -6,6 +6,7 @@ No variance of the states is inverted, so any may be singular. The recursions ca
 one covariance: draws and the smoother's treatment of C0 are further rows.
 """
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
@@ -105,14 +106,16 @@ def smooth_states(system: System, y: Responses) -> Moments:
     system = system._replace(C0=share * system.C0)
     rows = jnp.pad(y[:, None], ((0, 0), (0, states), (0, 0)))
     updates = _forward(system, y, rows, jnp.concatenate([system.m0[None], identity]))[1]
-    score, (means, covariance) = _backward(system, updates)
+    score = _backward(system, updates, lambda smoothed: None)[0]
     shift = symmetric(solve(identity - dot(rest, score[1:].T), rest)[0])
 
-    def one(means: Array, covariance: Array) -> Moments:
+    def shifted(smoothed: Moments) -> Moments:
+        means, covariance = smoothed
         moved = dot(shift, means[1:])
         return Moments(means[0] + dot(score[:1], moved)[0], symmetric(covariance + dot(means[1:].T, moved)))
 
-    return jax.vmap(one)(means, covariance)
+    # A second pass is cheaper than storing the n rows of every period.
+    return _backward(system, updates, shifted)[1]
 
 
 def draw_states(key: PRNGKeyArray, system: System, y: Responses, count: int) -> Float[Array, "count T n"]:
@@ -135,7 +138,7 @@ def draw_states(key: PRNGKeyArray, system: System, y: Responses, count: int) -> 
     )
     start, shocks = system.m0[None] + _coloured(first, system.C0), _coloured(later[..., :states], system.W)
     updates = _forward(system, y, y[:, None], start, (shocks, noise))[1]
-    return _backward(system, updates)[1].mean.swapaxes(0, 1)
+    return _backward(system, updates, lambda smoothed: smoothed.mean)[1].swapaxes(0, 1)
 
 
 def _collapses(system: System) -> bool:
@@ -197,15 +200,20 @@ def _in_state_space(predicted: Moments, F: Array, V: Array, seen: Array, y: Arra
     return _Update(mean + move, covariance, log_density, _Collapsed(pull, precision, kept))
 
 
-def _backward(system: System, updates: _Update) -> tuple[Float[Array, "k n"], Moments]:
-    """The slope of the log likelihood in m0, and the smoothed states, by Bryson and Frazier's recursion."""
+def _backward(
+    system: System, updates: _Update, keep: Callable[[Moments], Any]
+) -> tuple[Float[Array, "k n"], Any]:
+    """The slope of the log likelihood in m0, and what `keep` takes from each period's smoothed states.
 
-    def step(later: tuple[Array, Array], inputs: tuple) -> tuple[tuple[Array, Array], Moments]:
+    This is Bryson and Frazier's recursion. JAX leaves out the work that `keep` does not use.
+    """
+
+    def step(later: tuple[Array, Array], inputs: tuple) -> tuple[tuple[Array, Array], Any]:
         (score, information), (varying, now) = later, inputs
         G, C = system._replace(**varying).G, now.covariance
         smoothed = Moments(now.mean + dot(score, C), C - _sandwich(C, information))
         score, information = now.evidence.back(score, information)
-        return (_times(score, G), symmetric(_sandwich(G, information))), smoothed
+        return (_times(score, G), symmetric(_sandwich(G, information))), keep(smoothed)
 
     start = jnp.zeros_like(updates.mean[0]), jnp.zeros_like(updates.covariance[0])
     (score, _), smoothed = lax.scan(step, start, (_varying(system), updates), reverse=True)
