@@ -29,7 +29,7 @@ def require_informative(prior: Prior) -> None:
             )
 
 
-@partial(jax.jit, static_argnames="periods")
+@partial(jax.jit, static_argnames="periods", compiler_options={"xla_backend_optimization_level": 0})
 def _paths(key: PRNGKeyArray, prior: Any, periods: int) -> tuple[Array, Array | None]:
     state = prior.simulate(key, periods)
     return state.beta, prior.indicators(state) if isinstance(prior, RowwisePrior) else state.in_slab
