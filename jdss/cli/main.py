@@ -1,11 +1,14 @@
 """The `jdss` command."""
 
+import atexit
+import gc
 import io
 import os
 import sys
 import warnings
 from collections.abc import Sequence
-from typing import Any
+from importlib.metadata import version
+from typing import Annotated, Any
 
 import platformdirs
 import typer
@@ -22,7 +25,11 @@ from jdss.cli.report import report
 from jdss.cli.static import mode, prior, static
 from jdss.cli.study import study
 
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+app = typer.Typer(
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["--help", "-h"]},
+)
 for _command in (
     fit,
     extend,
@@ -41,8 +48,16 @@ for _command in (
     app.command()(_command)
 
 
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"jdss {version('jdss')}")
+        raise typer.Exit
+
+
 @app.callback()
-def _about() -> None:
+def _about(
+    _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
+) -> None:
     """Bayesian regression with coefficients that drift and switch on and off."""
 
 
@@ -51,7 +66,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     _keep_compiled_code()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for names that the terminal's encoding lacks
-    arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments is None:
+        arguments = sys.argv[1:]
+        _collect_seldom()
     try:
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning
@@ -72,6 +89,12 @@ def _keep_compiled_code() -> None:
     """JAX reads these on import. Its own threshold would leave the small programs to compile every time."""
     os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", platformdirs.user_cache_dir("jdss"))
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
+
+
+def _collect_seldom() -> None:
+    """Imports and tracing make millions of lasting objects, which Python would search again and again."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
 
 
 def _show_warning(message: Warning | str, *where: Any, **more: Any) -> None:

@@ -1,5 +1,6 @@
 """Output files that are complete or absent, and that a spreadsheet opens safely."""
 
+import errno
 import os
 import tempfile
 from collections.abc import Iterator
@@ -24,6 +25,8 @@ def atomic(path: str | os.PathLike[str]) -> Iterator[Path]:
     It has the same name as `path`, for writers that go by the suffix. Missing folders are made.
     """
     target = Path(path).expanduser()
+    if target.is_dir():
+        raise IsADirectoryError(errno.EISDIR, "this is a folder, so name a file in it", str(target))
     target.parent.mkdir(parents=True, exist_ok=True)
     # A temporary folder, not a temporary file, so that the writer creates the file with the usual mode.
     with tempfile.TemporaryDirectory(prefix=".jdss-", dir=target.parent) as folder:

@@ -73,7 +73,10 @@ def _in_order(frame: pd.DataFrame) -> tuple[pd.DataFrame, pd.Index, list[str]]:
 
 def _from_table(y: str, X: Any, chosen: list[str] | None, exclude: list[str]) -> Variables:
     if not isinstance(X, pd.DataFrame):
-        raise ValueError(f"y={y!r} is a column name or a formula, so X must be the table, a pandas DataFrame")
+        raise ValueError(
+            f"y={y!r} is a column name or a formula, so X must be the table: a pandas DataFrame, such as "
+            "jdss.read_table makes from a file"
+        )
     table = with_text_names(X)
     text = [name for name in non_numeric(table) if numbers_in(table[name]).isna().all()]
     text = [name for name in text if table[name].notna().any()]

@@ -6,7 +6,7 @@ Everything comes from singular values, so it holds at q > T, for dependent colum
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import stats
+import scipy  # loads scipy.stats, which is slow to import, on first use
 from scipy.special import gammaln
 
 from jdss.distributions.families import InverseGamma
@@ -26,10 +26,10 @@ class Gaussian(NamedTuple):
         centre, root = (rows @ a if isinstance(rows, np.ndarray) else a[rows] for a in self[:2])
         spread = np.sqrt((root**2).sum(-1) + noisy)
         if isinstance(self.noise, InverseGamma):
-            return stats.t(
+            return scipy.stats.t(
                 2 * self.noise.shape, centre, spread * np.sqrt(self.noise.scale / self.noise.shape)
             )
-        return stats.norm(centre, spread * np.sqrt(self.noise))
+        return scipy.stats.norm(centre, spread * np.sqrt(self.noise))
 
     def draw(self, rng: np.random.Generator, shape: tuple[int, int]) -> dict[str, np.ndarray]:
         noise = self.noise

@@ -3,8 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import stats
-from scipy.optimize import brentq
+import scipy  # loads its subpackages, which are slow to import, on first use
 from scipy.special import betaln, logsumexp, ndtr, ndtri
 
 _NODES = 256
@@ -27,7 +26,7 @@ class Mixture(NamedTuple):
 
     def quantile(self, probability: float) -> float:
         lowest, highest = (self.centres + self.deviations * (ndtri(probability) + side) for side in (-1, 1))
-        return brentq(
+        return scipy.optimize.brentq(
             lambda y: self.cdf(y) - probability,
             lowest.min(),
             highest.max(),
@@ -36,14 +35,16 @@ class Mixture(NamedTuple):
         )
 
     def log_density(self, y: float) -> float:
-        return logsumexp(stats.norm.logpdf(y, self.centres, self.deviations)) - np.log(len(self.centres))
+        return logsumexp(scipy.stats.norm.logpdf(y, self.centres, self.deviations)) - np.log(
+            len(self.centres)
+        )
 
     def crps(self, y: float) -> float:
         """E|Y − y| − ∫ F (1 − F). The integral's closed form would cost the square of the number of draws."""
         z = (y - self.centres) / self.deviations
-        distance = (self.deviations * (z * (2 * ndtr(z) - 1) + 2 * stats.norm.pdf(z))).mean()
+        distance = (self.deviations * (z * (2 * ndtr(z) - 1) + 2 * scipy.stats.norm.pdf(z))).mean()
         # Nodes evenly spaced in arcsinh are dense in the centre and still reach the heaviest tail.
-        middle, width = np.median(self.centres), np.median(self.deviations) + stats.iqr(self.centres)
+        middle, width = np.median(self.centres), np.median(self.deviations) + scipy.stats.iqr(self.centres)
         reach = np.arcsinh((np.abs(self.centres - middle) + 8 * self.deviations).max() / width)
         nodes = np.linspace(-reach, reach, _NODES)
         below = np.array([self.cdf(x) for x in middle + width * np.sinh(nodes)])
@@ -61,20 +62,20 @@ class Student(NamedTuple):
         return self.centre
 
     def sd(self) -> float:
-        return stats.t.std(*self)
+        return scipy.stats.t.std(*self)
 
     def cdf(self, y: float) -> float:
-        return stats.t.cdf(y, *self)
+        return scipy.stats.t.cdf(y, *self)
 
     def quantile(self, probability: float) -> float:
-        return stats.t.ppf(probability, *self)
+        return scipy.stats.t.ppf(probability, *self)
 
     def log_density(self, y: float) -> float:
-        return stats.t.logpdf(y, *self)
+        return scipy.stats.t.logpdf(y, *self)
 
     def crps(self, y: float) -> float:
         nu, z = self.freedom, (y - self.centre) / self.scale
-        distance = z * (2 * self.cdf(y) - 1) + 2 * stats.t.pdf(z, nu) * (nu + z**2) / (nu - 1)
+        distance = z * (2 * self.cdf(y) - 1) + 2 * scipy.stats.t.pdf(z, nu) * (nu + z**2) / (nu - 1)
         spread = 2 * np.sqrt(nu) / (nu - 1) * np.exp(betaln(0.5, nu - 0.5) - 2 * betaln(0.5, nu / 2))
         return self.scale * (distance - spread)
 

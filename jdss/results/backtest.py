@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+import scipy  # loads scipy.stats, which is slow to import, on first use
 
 from jdss.data.columns import quoted, row_name
 from jdss.data.dates import dates_of
@@ -125,4 +125,4 @@ def diebold_mariano(gain: np.ndarray, horizon: int) -> tuple[float, float]:
     covariances = np.array([centred[lag:] @ centred[: n - lag] / n for lag in range(lags + 1)])
     variance = 2 * covariances @ (1 - np.arange(lags + 1) / (lags + 1)) - covariances[0]
     statistic = gain.mean() * np.sqrt((n + 1 - 2 * horizon + horizon * (horizon - 1) / n) / variance)
-    return statistic, 2 * stats.t.sf(abs(statistic), n - 1)
+    return statistic, 2 * scipy.stats.t.sf(abs(statistic), n - 1)

@@ -9,7 +9,7 @@ from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import stats
+import scipy  # loads scipy.stats, which is slow to import, on first use
 
 from jdss.base.checks import require_finite, require_positive
 from jdss.base.warnings import FewDrawsWarning
@@ -78,8 +78,11 @@ class Marginal(ABC):
             )
         return self.odds(lower, upper) / _ratio(*self._masses(lower, upper, prior=True, warn=True))
 
+    def __repr__(self) -> str:
+        return "<Marginal: mean {:.4g}, 90% interval {:.4g} to {:.4g}>".format(self.mean, *self.interval())
 
-@dataclass(frozen=True, eq=False)
+
+@dataclass(frozen=True, eq=False, repr=False)
 class ExactMarginal(Marginal):
     """A normal or Student-t posterior."""
 
@@ -131,7 +134,7 @@ class SampledMarginal(Marginal):
     def savage_dickey(self, value: float = 0.0) -> float:
         """Both densities are estimated in one narrow window, so a spike or a pole that they share cancels."""
         require_finite("value", value)
-        width = _WINDOW * stats.iqr(self.draws, scale="normal")
+        width = _WINDOW * scipy.stats.iqr(self.draws, scale="normal")
         window = value - width, value + width
         before = self._masses(*window, prior=True, warn=False)[0]
         if not before:

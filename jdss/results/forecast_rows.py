@@ -26,6 +26,8 @@ def future_rows(design: Design, X_new: Any, steps: int | None) -> pd.DataFrame:
     if steps is not None:
         require_steps(steps)
     others = [name for name in design.X.columns if name not in own_lags(design)]
+    if isinstance(X_new, int) and len(design.X.columns) != 1:
+        raise ValueError(f"X_new holds new predictors: for a number of periods, write steps={X_new}")
     if X_new is not None:
         rows = _supplied(design, X_new, others)
         if steps is not None and steps > len(rows):

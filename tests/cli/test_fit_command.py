@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
@@ -128,10 +129,15 @@ def test_a_late_failure_leaves_earlier_results_as_they_were(tmp_path, monkeypatc
     assert (tmp_path / "coefficients.csv").read_text() == "earlier"
 
 
-@pytest.mark.parametrize("command", [[], ["--help"], ["fit", "--help"], ["backtest", "--help"]])
+@pytest.mark.parametrize("command", [[], ["--help"], ["fit", "-h"], ["backtest", "--help"]])
 def test_help_imports_nothing_heavy(command):
     check = "assert not {'jax', 'pandas', 'numpy'} & sys.modules.keys()"
     assert "Usage" in in_new_process(*command, check=check).stdout
+
+
+def test_the_version(capsys):
+    assert main(["--version"]) == 0
+    assert capsys.readouterr().out == f"jdss {version('jdss')}\n"
 
 
 def test_a_second_table_of_the_same_shape_compiles_nothing(tmp_path):

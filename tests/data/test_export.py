@@ -11,6 +11,12 @@ def rows_of(path):
     return list(csv.reader(path.read_text(encoding="utf-8").splitlines()))
 
 
+def test_a_folder_is_refused_by_its_own_name_before_anything_is_written(tmp_path):
+    with pytest.raises(IsADirectoryError, match="name a file") as caught, atomic(tmp_path):
+        pytest.fail("the writer ran")
+    assert caught.value.filename == str(tmp_path)
+
+
 def test_text_cannot_run_as_a_formula_and_numbers_are_untouched(tmp_path):
     names = ["=SUM(A1)", "-x", "@y", 'a,"é"', None]
     values = [-1.5, 1 / 3, -1e-300, np.nan, 2.0]

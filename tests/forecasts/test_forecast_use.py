@@ -69,6 +69,7 @@ def test_the_fan_ends_at_the_interval(fit):
     ("call", "message"),
     [
         (lambda fit: fit.forecast(), "supply new values of 'x1', 'x2'"),
+        (lambda fit: fit.forecast(4), "write steps=4"),
         (lambda fit: fit.forecast(NEW, steps=9), "only 4 row"),
         (lambda fit: fit.forecast(NEW, steps=0), "steps must be"),
         (lambda fit: fit.forecast(NEW, steps=10**9), "past the limit"),

@@ -19,6 +19,10 @@ def spike_and_slab(rng, off, mean, sd):
     return np.where(rng.random(DRAWS) < off, rng.normal(0, 1e-3, DRAWS), rng.normal(mean, sd, DRAWS))
 
 
+def test_a_marginal_shows_its_mean_and_interval():
+    assert repr(sampled(np.linspace(0, 2, 100))) == "<Marginal: mean 1, 90% interval 0.1 to 1.9>"
+
+
 def test_two_modes_give_two_intervals():
     draws = spike_and_slab(np.random.default_rng(0), 0.3, 4, 1)
     spike, slab = sampled(draws).highest_density(0.9)
