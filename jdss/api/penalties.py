@@ -19,7 +19,6 @@ from jdss.modes.ridge import solve_ridge
 
 METHODS = {"ridge": ridge, "lasso": lasso}
 _GRID, _RATE = 25, 0.2
-_QUICK_TO_COMPILE = {"xla_backend_optimization_level": 1}
 
 
 class PenaltyChoice(NamedTuple):
@@ -59,7 +58,7 @@ def choose_penalty(
     return PenaltyChoice(penalty[()], METHODS[method](y, X, penalty), float(loss * np.mean(y**2)))
 
 
-@partial(jax.jit, static_argnames=("method", "shape", "steps"), compiler_options=_QUICK_TO_COMPILE)
+@partial(jax.jit, static_argnames=("method", "shape", "steps"))
 def _search(
     y: Array, X: Array, training: Array, grid: Array, method: str, shape: tuple[int, ...], steps: int
 ) -> tuple[Array, Array, Array]:
