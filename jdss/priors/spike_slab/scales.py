@@ -71,7 +71,11 @@ class ScalePrior(NamedTuple):
         return scales._replace(logit_persistence=scales.logit_persistence + self._location(scales, relevant))
 
     def near_centre(self, key: PRNGKeyArray, static: Array) -> Scales:
-        offsets = jax.random.normal(key, (4, *static.shape))
+        """No wider than the prior: thousands of seldom visited outliers would pull on the typical drift."""
+        curvatures = [jnp.abs(prior.p) for prior in self[:3]]
+        curvatures.append(1 / (1 / self.persistence.a + 1 / self.persistence.b))
+        spread = jnp.maximum(jnp.stack(curvatures), 1.0) ** -0.5
+        offsets = spread[:, None] * jax.random.normal(key, (4, *static.shape))
         scale, slab, spike = (prior.near_centre(x) for prior, x in zip(self[:3], offsets, strict=False))
         scales = Scales(scale, slab, spike, self.persistence.near_centre(offsets[3]), static)
         return scales._replace(logit_persistence=scales.logit_persistence + self._location(scales, False))
