@@ -48,10 +48,12 @@ def walk(
     uniforms: int,
     bound: int,
     steps: Array | None = None,
+    weight: Callable[[Array], ArrayLike] = lambda _: 1.0,
 ) -> tuple[Position, Array]:
     """`bound` Metropolis-Hastings steps, or a traced number up to it, and their mean acceptance.
 
     `propose` turns that many `uniforms` into a position and log q(back) − log q(forth).
+    `weight` turns them into the step's weight in that mean.
     The first pass of the loop only evaluates the start, so that the density is compiled once.
     """
     keys = jax.random.split(key, bound + 2)
@@ -64,10 +66,10 @@ def walk(
         new_density = log_density(proposed)
         log_ratio = jnp.where(i == 0, 0.0, new_density - density + hastings)
         chosen, probability = accept(key, log_ratio, (current, density), (proposed, new_density))
-        return *chosen, total + probability
+        return *chosen, total + (i > 0) * weight(numbers) * probability
 
     count = bound if steps is None else steps
-    position, _, total = repeat(count + 1, bound + 1, step, (position, jnp.zeros(()), -jnp.ones(())))
+    position, _, total = repeat(count + 1, bound + 1, step, (position, jnp.zeros(()), jnp.zeros(())))
     return position, total / count
 
 

@@ -36,6 +36,10 @@ class ProbabilityPrior(NamedTuple):
     def near_centre(self, offset: Array) -> Array:
         return jnp.where(self.free, self.centre + offset, self.centre)
 
+    def spread(self) -> Array:
+        """About the standard deviation of the logit, by the curvature at the mode."""
+        return jnp.sqrt(1 / self.a + 1 / self.b)
+
 
 class VariancePrior(NamedTuple):
     """GIG(p, g, h) on a variance that is stored as its logarithm, or a point mass at `centre`."""
@@ -67,6 +71,10 @@ class VariancePrior(NamedTuple):
 
     def near_centre(self, offset: Array) -> Array:
         return jnp.where(self.free, self.centre + offset, self.centre)
+
+    def spread(self) -> Array:
+        """About the standard deviation of the logarithm, under a gamma or an inverse gamma."""
+        return jnp.abs(self.p) ** -0.5
 
 
 def signed_persistence(spec: Beta | float) -> ProbabilityPrior:

@@ -148,7 +148,7 @@ class Block(NamedTuple):
         either = first.in_slab | second.in_slab
         sizes = [jnp.log(jnp.where(either, x * x, 0.0).sum() + 1e-6) for x in (x_first, x_second)]
         growth = sizes[0] - sizes[1]
-        moved = self.prior.propose(uniforms[2:6], first.scales, step)
+        moved, afresh = self.prior.propose(uniforms[2:6], first.scales, step, ~first.counts.never)
         scales = select(flip | swap, self.prior.enlarge(first.scales, growth), moved)
         scales = self.prior.carry_over(scales, flip & first.counts.always, flip & first.counts.never)
         rows = put(rows, i, Traits.of(self.prior.enlarge(second.scales, -growth), second.in_slab, x_first))
@@ -160,6 +160,7 @@ class Block(NamedTuple):
             return (take(share, i) + take(share, j)) / activity.sum()
 
         hastings = jnp.where(flip, 0.0, jnp.log(chance(self._activity(rows)) / chance(before)))
+        hastings += jnp.where(flip | swap, 0.0, afresh)
         possible = (weights.sum() > 0) & take(self.present, j)
         return position._replace(rows=rows), jnp.where(possible, hastings, -jnp.inf)
 

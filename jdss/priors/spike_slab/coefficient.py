@@ -9,7 +9,7 @@ from jaxtyping import Array, ArrayLike, PRNGKeyArray
 
 from jdss.base.metropolis import accept, walk
 from jdss.priors.spike_slab.patterns import PatternLaw, any_kind
-from jdss.priors.spike_slab.scales import ScalePrior, Scales
+from jdss.priors.spike_slab.scales import WALK, ScalePrior, Scales
 from jdss.statespace.scalar import draw_scalar_path, scalar_log_likelihood
 from jdss.statespace.switching import Counts, Pattern, given_state, kim_filter
 
@@ -46,7 +46,7 @@ def move_scales(
     step: Array,
     most: int,
 ) -> tuple[Scales, Array]:
-    """`most` steps, or one if the coefficient is off throughout."""
+    """`most` steps, or one if the coefficient is off throughout, and the random walk's acceptance."""
     counts = Counts.of(row.in_slab)
     drifting, static = (setting.by_kind(counts, jnp.array(flag)) for flag in (False, True))
 
@@ -56,9 +56,10 @@ def move_scales(
         return likelihood + any_kind(prior.log_density(scales) + jnp.where(scales.static, static, drifting))
 
     def propose(uniforms: Array, scales: Scales) -> tuple[Scales, ArrayLike]:
-        return prior.propose(uniforms, scales, step), 0.0
+        return prior.propose(uniforms, scales, step, ~counts.never)
 
-    return walk(key, row.scales, log_density, propose, 4, most, jnp.where(counts.never, 1, most))
+    steps = jnp.where(counts.never, 1, most)
+    return walk(key, row.scales, log_density, propose, 4, most, steps, lambda u: (u[3] < WALK) / WALK)
 
 
 def both_loadings(prior: ScalePrior, scales: Scales, x: Array) -> Array:

@@ -69,11 +69,11 @@ class SpikeSlabPrior:
         prior = self.scales._replace(common=state.common)
         given = keys[0], prior, law, Coefficient(*state[:3]), data, noise
         if self.sampler == "default":
-            rows, shift, common, tally = default_sweep(*given, tuned, self.plan)
+            rows, counts, shift, common, tally = default_sweep(*given, tuned, self.plan)
             prior = prior._replace(common=common)
         else:
             rows = published_sweep(*given, self.plan.method, self.sampler == "extended gibbs")
-            shift, tally = jnp.zeros(()), jnp.zeros(2)
+            counts, shift, tally = Counts.of(rows.in_slab), jnp.zeros(()), jnp.zeros(2)
 
         def draw_shared(counts: Counts, scales: Scales) -> tuple[Scales, Array, Rates, Array]:
             kind = draw_kind(keys[1], law.by_kind(counts, scales.static) + prior.log_density(scales))
@@ -81,7 +81,6 @@ class SpikeSlabPrior:
             common, scales = prior.move_common(keys[3], scales, kind != NEVER)
             return scales, kind, rates, common
 
-        counts = Counts.of(rows.in_slab)
         scales, kind, rates, common = fused(draw_shared, counts, rows.scales)
         state = SpikeSlabState(scales, rows.in_slab, rows.beta, kind, rates, common)
         relevance = (counts.first + counts.entries + counts.stays_on) / len(data.y)

@@ -9,12 +9,16 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+from jax.scipy.special import logit
+from jax.scipy.stats import logistic
 from jaxtyping import Array, ArrayLike, PRNGKeyArray
 
-from jdss.base.loops import fused
+from jdss.base.loops import fused, select
 from jdss.base.metropolis import stride, walk
 from jdss.distributions.hyperpriors import ProbabilityPrior, VariancePrior
 from jdss.statespace.scalar import Dynamics, persistence_dynamics
+
+WALK, TOGGLE = 0.4, 0.3  # shares of the proposals; the rest draw τ² and φ afresh
 
 
 class Scales(NamedTuple):
@@ -72,9 +76,7 @@ class ScalePrior(NamedTuple):
 
     def near_centre(self, key: PRNGKeyArray, static: Array) -> Scales:
         """No wider than the prior: thousands of seldom visited outliers would pull on the typical drift."""
-        curvatures = [jnp.abs(prior.p) for prior in self[:3]]
-        curvatures.append(1 / (1 / self.persistence.a + 1 / self.persistence.b))
-        spread = jnp.maximum(jnp.stack(curvatures), 1.0) ** -0.5
+        spread = jnp.minimum(jnp.stack([prior.spread() for prior in self[:4]]), 1.0)
         offsets = spread[:, None] * jax.random.normal(key, (4, *static.shape))
         scale, slab, spike = (prior.near_centre(x) for prior, x in zip(self[:3], offsets, strict=False))
         scales = Scales(scale, slab, spike, self.persistence.near_centre(offsets[3]), static)
@@ -122,19 +124,31 @@ class ScalePrior(NamedTuple):
             log_slab_mix=scales.log_slab_mix + (self.slab_mix.free & ~by_scale) * growth,
         )
 
-    def propose(self, uniforms: Array, scales: Scales, step: ArrayLike) -> Scales:
-        """A symmetric proposal from four uniform numbers.
+    def propose(
+        self, uniforms: Array, scales: Scales, step: ArrayLike, relevant: Array
+    ) -> tuple[Scales, Array]:
+        """A random-walk step or a fresh draw, from four uniform numbers, and log q(back) − log q(forth).
 
-        The data pin the innovation variance τ² (1 − φ²) far better than τ², so one direction moves
-        τ² and φ together along that ridge and the other moves φ alone.
+        The data pin the innovation variance τ² (1 − φ²) far better than τ², so one direction of the walk
+        moves τ² and φ together along that ridge and the other moves φ alone. Where the data say little,
+        a draw from logistic laws like the priors goes further: of τ² and φ, or of φ while `static` toggles.
         """
-        size, speed, spike = (step * stride(u) for u in uniforms[:3])
-        size *= self.slab_mix.free | self.scale.free
-        return self.enlarge(scales, size, by_scale=uniforms[3] * 10 % 1 < 0.5)._replace(
+        walking, toggle = uniforms[3] < WALK, uniforms[3] > 1 - TOGGLE
+        by_scale = self.scale.free & ((uniforms[3] * 100 % 1 < 0.5) | ~self.slab_mix.free)
+        law = select(by_scale, self.scale, self.slab_mix)
+        size, hastings = _afresh(uniforms[0], law, jnp.where(by_scale, scales.log_scale, scales.log_slab_mix))
+        resized = self.enlarge(scales, ~toggle * jnp.where(walking, step * stride(uniforms[0]), size), by_scale)
+        place = scales.logit_persistence - self._location(scales, relevant)
+        speed, more = _afresh(uniforms[1], self.persistence, place)
+        speed += self._location(resized, relevant) - self._location(scales, relevant)
+        speed = jnp.where(walking, step * (law.free * stride(uniforms[0]) + stride(uniforms[1])), speed)
+        spike = walking * step * stride(uniforms[2])
+        moved = resized._replace(
             log_spike_mix=scales.log_spike_mix + self.spike_mix.free * spike,
-            logit_persistence=scales.logit_persistence + self.persistence.free * (size + speed),
-            static=scales.static ^ (uniforms[3] < 0.2),
+            logit_persistence=scales.logit_persistence + self.persistence.free * speed,
+            static=scales.static ^ toggle,
         )
+        return moved, jnp.where(walking, 0.0, ~toggle * hastings + more)
 
     def draw_scale(self, key: PRNGKeyArray, scales: Scales) -> Scales:
         """Q given the slab and spike variances, which stay as they are."""
@@ -151,3 +165,11 @@ class ScalePrior(NamedTuple):
             log_slab_mix=scales.log_slab_mix - shift,
             log_spike_mix=scales.log_spike_mix - self.spike_mix.free * shift,
         )
+
+
+def _afresh(uniform: Array, prior: VariancePrior | ProbabilityPrior, now: Array) -> tuple[Array, Array]:
+    """The step to a logistic draw about as wide as the prior, and its log Hastings ratio."""
+    width, new = 0.6 * prior.spread(), logit(uniform)
+    old = (now - prior.centre) / width
+    hastings = logistic.logpdf(old) - logistic.logpdf(new)
+    return jnp.where(prior.free, width * (new - old), 0.0), jnp.where(prior.free, hastings, 0.0)

@@ -20,7 +20,7 @@ from jdss.priors.visits import choose, visit_each
 from jdss.statespace.diagonal import Method
 from jdss.statespace.switching import Counts
 
-SCALE_STEPS = 6  # in a visit to one coefficient
+SCALE_STEPS = 4  # in a visit to one coefficient
 
 
 class Plan(NamedTuple):
@@ -39,11 +39,12 @@ def default_sweep(
     noise: NoiseView,
     tuning: Tuning,
     plan: Plan,
-) -> tuple[Coefficient, Array, Array, Array]:
-    """New coefficients, a shift of the log noise variance, `common`, and a tally of the scale moves."""
+) -> tuple[Coefficient, Counts, Array, Array, Array]:
+    """New coefficients, their counts, a shift of the log noise variance, `common`, and a tally of moves."""
     keys = jax.random.split(key, 5)
     widths = sorted({min(width, len(data.X)) for width in plan.widths})[-1 if for_gpu.value else 0 :]
-    chosen, count = choose(keys[0], jnp.where(rows.in_slab.any(1), 1.0, tuning.attention), widths[-1])
+    counts = Counts.of(rows.in_slab)
+    chosen, count = choose(keys[0], jnp.where(counts.never, tuning.attention, 1.0), widths[-1])
     present, root = jnp.arange(widths[-1]) < count, jnp.sqrt(noise.precision)
     x, laws, attention, block = jax.tree.map(lambda a: a[chosen], (data.X, law, tuning.attention, rows))
     settings = Setting(jnp.where(present[:, None], x * root[None], 0.0), laws, jnp.log(attention))
@@ -58,10 +59,10 @@ def default_sweep(
     )
     y = residual + (settings.x * block.beta).sum(0)
     busy = present & block.in_slab.any(1)
+    inside = jnp.zeros(len(data.X), bool).at[chosen].set(present, unique_indices=True)
+    by_kind = law.by_kind(counts, rows.scales.static)
 
     def log_outside(common: Array) -> Array:
-        inside = ((jnp.arange(len(data.X))[:, None] == chosen[None]) & present[None]).any(1)
-        by_kind = law.by_kind(Counts.of(rows.in_slab), rows.scales.static)
         each = any_kind(by_kind + prior._replace(common=common).log_density(rows.scales))
         return jnp.where(inside, 0.0, each).sum() + prior.log_common_density(common)
 
@@ -77,10 +78,9 @@ def default_sweep(
     by_width = [partial(together, width) for width in widths]
     block, shift, common = lax.switch((count > jnp.array(widths)).sum(), by_width)
     scales = select(present, prior.draw_scale(keys[4], block.scales), block.scales)
-    moved = jax.tree.map(
-        lambda a, b: a.at[chosen].set(b, unique_indices=True), rows, block._replace(scales=scales)
-    )
-    return moved, shift, common, jnp.stack([(acceptance * busy).sum(), busy.sum()])
+    new = block._replace(scales=scales), Counts.of(block.in_slab)
+    rows, counts = jax.tree.map(lambda a, b: a.at[chosen].set(b, unique_indices=True), (rows, counts), new)
+    return rows, counts, shift, common, jnp.stack([(acceptance * busy).sum(), busy.sum()])
 
 
 def _visit(

@@ -37,8 +37,9 @@ def retune(tuning: Tuning, data: Data, means: dict[str, np.ndarray]) -> Tuning:
     (accepted, attempted), busy = means["scale_moves"], means["ever_included"]
     miss = accepted / attempted - TARGET_ACCEPTANCE if attempted > 0 else 0.0
     attention = _attention(data, means["residual"], busy)
-    # Block moves are dear. They pay where the posterior is in doubt about which predictors are on.
-    doubt, size = (busy * (1 - busy)).sum(), np.clip((busy + (1 - busy) * attention).sum(), 1, 24)
+    # Block moves are dear. They pay where it is in doubt which of several look-alikes are on.
+    doubt = (busy * (1 - busy) * _overlap(np.asarray(data.X * data.observed), busy)).sum()
+    size = np.clip((busy + (1 - busy) * attention).sum(), 1, 24)
     steps, mix = _block_moves(data, 25 * max(doubt - 1.5, 0), min(BLOCK_WORK / size**2, MOST_BLOCK_STEPS))
     step = np.clip(tuning.step * np.exp(1.5 * miss), 0.02, 2.0)
     return Tuning(step, steps, attention, mix, *_aim(data, means["in_slab"]))
@@ -48,7 +49,19 @@ def _block_moves(data: Data, further: float, most: float) -> tuple[np.int64, np.
     """Their number and mix. Moves on spells pay only where some period lies four standard deviations out."""
     spells = min(_excess(data, 16.0).sum(), MOST_SPELL_STEPS)
     steps = min(FEWEST_BLOCK_STEPS + further + spells, most)
-    return np.int64(steps), np.cumsum([spells, DRIFT_SHARE * (steps - FEWEST_BLOCK_STEPS)]) / steps
+    return np.int64(steps), np.cumsum([spells, 1 + DRIFT_SHARE * (steps - FEWEST_BLOCK_STEPS)]) / steps
+
+
+def _overlap(X: np.ndarray, busy: np.ndarray) -> np.ndarray:
+    """From 0 to 1: how well the busiest others can stand in for each predictor.
+
+    Two persistent series can, whatever their correlation, since their coefficients drift.
+    """
+    units, others = X / (np.linalg.norm(X, axis=1, keepdims=True) + 1e-300), np.argsort(-busy)[:48]
+    persistence = (units[:, 1:] * units[:, :-1]).sum(1)
+    likeness = (units @ units[others].T) ** 2 + np.outer(persistence, persistence[others]) ** 2
+    likeness[others, np.arange(len(others))] = 0
+    return np.minimum(2 * likeness @ busy[others], 1.0)
 
 
 def _aim(data: Data, inclusion: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
