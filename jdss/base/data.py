@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
+from jdss.base.loops import sum_of_products
+
 
 class Data(NamedTuple):
     """Scaled data, predictor by time. `y` holds any finite number where it is not observed."""
@@ -15,7 +17,7 @@ class Data(NamedTuple):
     observed: Any  # (T,)
 
     def residual(self, beta: Float[Array, "q T"]) -> Float[Array, " T"]:
-        return jnp.where(self.observed, self.y - (self.X * beta).sum(0), 0.0)
+        return jnp.where(self.observed, self.y - sum_of_products(self.X, beta), 0.0)
 
 
 class NoiseView(NamedTuple):

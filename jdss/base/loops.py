@@ -70,6 +70,13 @@ def _first_number(array: Array) -> Array:
     return array.ravel()[:1].astype(jnp.float32).sum()
 
 
+def sum_of_products(a: Array, b: Array) -> Array:
+    """Over the first axis. XLA's own sum on a CPU would first write all the products to memory."""
+    if not fusing.value:
+        return (a * b).sum(0)
+    return fused(lambda: recur(lambda s, x: (s + x[0] * x[1], None), jnp.zeros_like(a[0] * b[0]), (a, b))[0])
+
+
 def select(condition: Array, yes: Carry, no: Carry) -> Carry:
     """`jnp.where` over two trees."""
     return jax.tree.map(lambda a, b: jnp.where(condition, a, b), yes, no)

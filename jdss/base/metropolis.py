@@ -56,16 +56,16 @@ def walk(
     `weight` turns them into the step's weight in that mean.
     The first pass of the loop only evaluates the start, so that the density is compiled once.
     """
-    keys = jax.random.split(key, bound + 2)
-    inputs = keys[1:], jax.random.uniform(keys[0], (bound + 1, uniforms))
+    inputs = jax.random.uniform(key, (bound + 1, uniforms + 1))  # at once: each call is slow to compile
 
     def step(i: Array, carry: tuple[Position, Array, Array]) -> tuple[Position, Array, Array]:
-        (current, density, total), (key, numbers) = carry, take(inputs, i)
+        (current, density, total), (numbers, verdict) = carry, take((inputs[:, :-1], inputs[:, -1]), i)
         proposed, hastings = propose(numbers, current)
         proposed = select(i == 0, current, proposed)
         new_density = log_density(proposed)
         log_ratio = jnp.where(i == 0, 0.0, new_density - density + hastings)
-        chosen, probability = accept(key, log_ratio, (current, density), (proposed, new_density))
+        probability = jnp.exp(jnp.where(jnp.isnan(log_ratio), -jnp.inf, jnp.minimum(log_ratio, 0.0)))
+        chosen = select(verdict < probability, (proposed, new_density), (current, density))
         return *chosen, total + (i > 0) * weight(numbers) * probability
 
     count = bound if steps is None else steps

@@ -59,7 +59,9 @@ def _visit(
 ) -> tuple[Coefficient, Array]:
     keys = jax.random.split(key, 5)
     if extended:
-        row = row._replace(scales=coefficient.move_scales(keys[0], prior, row, setting, y, jnp.ones(()), 1)[0])
+        row = row._replace(
+            scales=coefficient.move_scales(keys[0], prior, row, setting, y, jnp.ones(()), 1)[0]
+        )
         row = coefficient.flip_pattern(keys[1], prior, row, setting, y)
     weights = setting.by_kind(Counts.of(row.in_slab), row.scales.static) + prior.log_density(row.scales)
     switching = draw_kind(keys[2], weights) == SWITCHING

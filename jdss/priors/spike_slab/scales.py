@@ -137,7 +137,9 @@ class ScalePrior(NamedTuple):
         by_scale = self.scale.free & ((uniforms[3] * 100 % 1 < 0.5) | ~self.slab_mix.free)
         law = select(by_scale, self.scale, self.slab_mix)
         size, hastings = _afresh(uniforms[0], law, jnp.where(by_scale, scales.log_scale, scales.log_slab_mix))
-        resized = self.enlarge(scales, ~toggle * jnp.where(walking, step * stride(uniforms[0]), size), by_scale)
+        resized = self.enlarge(
+            scales, ~toggle * jnp.where(walking, step * stride(uniforms[0]), size), by_scale
+        )
         place = scales.logit_persistence - self._location(scales, relevant)
         speed, more = _afresh(uniforms[1], self.persistence, place)
         speed += self._location(resized, relevant) - self._location(scales, relevant)
