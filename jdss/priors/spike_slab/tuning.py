@@ -90,7 +90,7 @@ def _attention(data: Data, residual: np.ndarray, busy: np.ndarray) -> np.ndarray
     predictors = len(busy)
     by_rank, order = np.empty(predictors), np.argsort(-_screen(np.asarray(data.X * data.observed), residual))
     by_rank[order] = 1 / (2 + np.arange(predictors))
-    familiar = np.minimum(busy * (1.5 + 4 * busy), 1.0)
+    familiar = np.minimum(busy * (0.75 + 5 * busy), 1.0)
     familiar *= min(1.0, FAMILIAR / (1e-9 + (familiar * (1 - busy)).sum()))
     # With thousands of predictors a sweep's bookkeeping costs more than a few further visits.
     reach = 1 + predictors / 500
