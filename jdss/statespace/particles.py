@@ -11,6 +11,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from jdss.base.loops import recur, take
+from jdss.distributions.categorical import pick_by_logs
 
 PARTICLES = 16
 Series = Float[Array, " T"]
@@ -52,7 +53,7 @@ def redraw_path(
 
     def forward(carry: tuple[Array, Array], inputs: tuple) -> tuple[tuple[Array, Array], tuple[Array, Array]]:
         (values, log_weights), (uniform, noise, first, current, precision, score) = carry, inputs
-        parents = values.at[_pick(uniform, log_weights)].get(mode="promise_in_bounds")
+        parents = values.at[pick_by_logs(uniform, log_weights[:, None])].get(mode="promise_in_bounds")
         values = jnp.where(kept, current, chain.step(parents, noise, first))
         beta = coefficient(values)
         return ((values, beta * (score - beta * precision / 2)),) * 2
@@ -63,13 +64,7 @@ def redraw_path(
     def backward(later: Array, inputs: tuple) -> tuple[Array, Array]:
         values, log_weights, uniform, last = inputs
         log_weights += jnp.where(last, 0.0, chain.log_transition(values, later))
-        return (take(values, _pick(uniform, log_weights)[0]),) * 2
+        return (take(values, pick_by_logs(uniform, log_weights[:, None])[0]),) * 2
 
     # The kept particle needs no parent, which leaves its uniform numbers for the way back.
     return recur(backward, jnp.zeros(()), (*particles, uniforms[:, :1], time == len(path) - 1), True)[1]
-
-
-def _pick(uniforms: Array, log_weights: Array) -> Array:
-    weights, index = jnp.exp(log_weights - log_weights.max()), jnp.arange(len(log_weights))
-    cumulative = jnp.where(index[:, None] <= index[None], weights[:, None], 0.0).sum(0)
-    return (cumulative[:-1, None] <= uniforms[None] * cumulative[-1]).sum(0)

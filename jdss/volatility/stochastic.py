@@ -15,6 +15,7 @@ from jax.nn import logsumexp
 from jaxtyping import Array, ArrayLike, PRNGKeyArray
 
 from jdss.base.metropolis import Position, accept, stride, walk
+from jdss.distributions.categorical import pick_by_logs
 from jdss.distributions.hyperpriors import ProbabilityPrior
 from jdss.statespace.diagonal import accumulate
 from jdss.statespace.scalar import (
@@ -174,7 +175,7 @@ def mixture_step(
     `move(key, root, target)` must be reversible for the prior with target ~ N(log variance, 1 / root²).
     """
     keys, before = jax.random.split(key, 3), _components(log_squares - log_variance(position))
-    component = _pick(keys[0], before)
+    component = pick_by_logs(jax.random.uniform(keys[0], before.shape[1:]), before)
     root, target = (
         observed * jnp.asarray(VARIANCES**-0.5)[component],
         log_squares - jnp.asarray(MEANS)[component],
@@ -194,10 +195,3 @@ def _components(noise: Array) -> Array:
     """The log density of each mixture component, component by time."""
     weights, means, variances = (a[:, None] for a in (WEIGHTS, MEANS, VARIANCES))
     return jnp.log(weights / np.sqrt(variances)) - 0.5 * (noise[None] - means) ** 2 / variances
-
-
-def _pick(key: PRNGKeyArray, log_weights: Array) -> Array:
-    weights = jnp.exp(log_weights - log_weights.max(0, keepdims=True))
-    threshold = jax.random.uniform(key, weights.shape[1:]) * weights.sum(0)
-    below = (jnp.tri(len(weights))[:-1, :, None] * weights[None]).sum(1) <= threshold[None]
-    return below.sum(0)

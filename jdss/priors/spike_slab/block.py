@@ -15,6 +15,7 @@ from jaxtyping import Array, Bool, PRNGKeyArray
 from jdss.base.data import NoiseView
 from jdss.base.loops import put, repeat, select, take
 from jdss.base.metropolis import stride, walk
+from jdss.distributions.categorical import pick
 from jdss.priors.spike_slab.coefficient import Setting
 from jdss.priors.spike_slab.scales import ScalePrior, Scales
 from jdss.priors.spike_slab.spells import flip_run
@@ -113,7 +114,7 @@ class Block(NamedTuple):
         weights = jnp.where(self.present, take(tuning.suspects, cut)[self.members], 0.0)
 
         def flip(n: Array, carry: tuple[Traits, Array]) -> tuple[Traits, Array]:
-            i = _pick(take(uniforms, 2 + n), weights)
+            i = pick(take(uniforms, 2 + n), weights)
             row, x = take((carry[0], self.settings.x), i)
             k, hastings = flip_run(take(uniforms, 4 + n), row.in_slab, cut)
             scales = self.prior.carry_over(row.scales, ~row.counts.never, k.any())
@@ -140,8 +141,8 @@ class Block(NamedTuple):
         rows, flip, swap = position.rows, uniforms[0] < FLIP, uniforms[0] > 1 - SWAP
         before = self._activity(rows)
         weights = jnp.where(flip, self.present & (rows.counts.never | rows.counts.always), before)
-        i = _pick(uniforms[1], weights)
-        j = jnp.where(swap, _pick(uniforms[2], take(affinity, i)), i)
+        i = pick(uniforms[1], weights)
+        j = jnp.where(swap, pick(uniforms[2], take(affinity, i)), i)
         (first, x_first), (second, x_second) = (take((rows, self.settings.x), n) for n in (i, j))
 
         # Each takes over the other's share of the signal, measured where either is on.
@@ -176,9 +177,3 @@ class Block(NamedTuple):
         products, squares = (x[:, None] * x[None]).sum(-1), (x * x).sum(-1) + 1e-100
         pairs = present[:, None] & present[None] & ~jnp.eye(len(x), dtype=bool)
         return jnp.where(pairs, 0.01 + products**2 / (squares[:, None] * squares[None]), 0.0)
-
-
-def _pick(uniform: Array, weights: Array) -> Array:
-    index = jnp.arange(len(weights))
-    cumulative = jnp.where(index[:, None] >= index[None], weights[None], 0.0).sum(1)
-    return (cumulative[:-1] <= uniform * cumulative[-1]).sum()
