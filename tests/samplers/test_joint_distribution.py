@@ -17,7 +17,7 @@ from jdss import (
     StudentT,
 )
 from jdss.engine.step import Model
-from jdss.priors.spike_slab import block, coefficient, gibbs
+from jdss.priors.spike_slab import block, coefficient, gibbs, scales
 from jdss.priors.spike_slab.spec import MIXING_LAWS
 from jdss.priors.spike_slab.spells import flip_run
 from jdss.priors.spike_slab.sweep import Plan
@@ -143,9 +143,13 @@ class TestPlantedErrors:
         monkeypatch.setattr(gibbs, "log_path_density", without_factor)
         assert "persistence" in departures(model(as_published("nmig"), "gibbs"), EVERYONE, fresh=True)
 
-    def test_ignoring_how_the_block_was_chosen(self, monkeypatch):
+    def test_ignoring_how_the_block_was_chosen_and_how_fresh_scales_were_drawn(self, monkeypatch):
+        afresh = scales._afresh
+        monkeypatch.setattr(scales, "_afresh", lambda *given: (afresh(*given)[0], 0.0))
         monkeypatch.setattr(coefficient.Setting, "by_kind", lambda self, *given: self.law.by_kind(*given))
-        assert "never" in departures(model(with_point_masses("nmig")), UNEVEN, fresh=True)
+        found = departures(model(with_point_masses("nmig", scale=1.5)), UNEVEN, fresh=True)
+        assert "never" in found  # the first error
+        assert "slab_variance" in found  # the second, as the variance is independent of the pattern
 
     def test_dropping_a_term_from_the_moves_on_spells_and_on_the_drift(self, monkeypatch):
         move_drift = block.Block._move_drift
