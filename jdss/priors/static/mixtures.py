@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import stats
+import scipy
 from scipy.special import gammaln, kve, softmax
 
 from jdss.distributions.families import Gamma, InverseGamma, VarianceSpec
@@ -74,9 +74,9 @@ def _quadrature(spec: VarianceSpec) -> tuple[np.ndarray, np.ndarray]:
     """Nodes evenly spaced in the logarithm, and their probabilities."""
     if not isinstance(spec, Gamma | InverseGamma):
         return np.array([float(spec)]), np.ones(1)
-    ends = max(stats.gamma.ppf(1e-30, spec.shape), 1e-200), stats.gamma.isf(1e-30, spec.shape)
+    ends = max(scipy.stats.gamma.ppf(1e-30, spec.shape), 1e-200), scipy.stats.gamma.isf(1e-30, spec.shape)
     nodes = np.geomspace(*ends, _NODES)
-    weights = softmax(spec.shape * np.log(nodes) - nodes) * stats.gamma.sf(ends[0], spec.shape)
+    weights = softmax(spec.shape * np.log(nodes) - nodes) * scipy.stats.gamma.sf(ends[0], spec.shape)
     values = nodes / spec.rate if isinstance(spec, Gamma) else spec.scale / nodes
     return values[weights > 0], weights[weights > 0]
 
@@ -84,9 +84,9 @@ def _quadrature(spec: VarianceSpec) -> tuple[np.ndarray, np.ndarray]:
 def _unit_density(size: np.ndarray, mix: VarianceSpec) -> np.ndarray:
     """Of N(0, u) at ±size, where u has the law `mix`."""
     if isinstance(mix, InverseGamma):
-        return stats.t.pdf(size, 2 * mix.shape, scale=np.sqrt(mix.scale / mix.shape))
+        return scipy.stats.t.pdf(size, 2 * mix.shape, scale=np.sqrt(mix.scale / mix.shape))
     if not isinstance(mix, Gamma):
-        return stats.norm.pdf(size, scale=np.sqrt(mix))
+        return scipy.stats.norm.pdf(size, scale=np.sqrt(mix))
     order, rate = mix.shape - 0.5, np.sqrt(2 * mix.rate)
     z, constant = np.minimum(rate * size, 1e8), np.log(rate / np.sqrt(np.pi)) - gammaln(mix.shape)
     bessel = kve(order, z)
