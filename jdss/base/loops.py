@@ -77,6 +77,11 @@ def sum_of_products(a: Array, b: Array) -> Array:
     return fused(lambda: recur(lambda s, x: (s + x[0] * x[1], None), jnp.zeros_like(a[0] * b[0]), (a, b))[0])
 
 
+def by_row(function: Callable[[Array], Carry], rows: Array) -> Carry:
+    """Call a function that reduces the last axis. On a CPU, one row at a time stays in the cache."""
+    return fused(lax.map, function, rows) if fusing.value else function(rows)
+
+
 def select(condition: Array, yes: Carry, no: Carry) -> Carry:
     """`jnp.where` over two trees."""
     return jax.tree.map(lambda a, b: jnp.where(condition, a, b), yes, no)

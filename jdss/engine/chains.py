@@ -1,6 +1,8 @@
 """Advancing several chains: one per core on a CPU, all at once under `vmap` on other devices."""
 
+import ctypes
 import os
+import platform
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -24,7 +26,7 @@ Arrays = dict[str, Any]
 Sink = Callable[[slice, int, Arrays, int], None]
 Chunk = tuple[int, int]  # the draws of one call, and the sweeps to a draw
 
-_CHUNK_CELLS = 2_000_000  # stored in one call
+_CHUNK_CELLS = 2_000_000  # stored in one call, or up to five times that to make four draws
 _CHUNK_WORK = 30_000_000  # cells swept in one call, so that Ctrl-C and the progress bar are heard
 
 
@@ -43,7 +45,8 @@ class Pace(NamedTuple):
     @classmethod
     def of(cls, job: Job, cells: int) -> "Pace":
         """`cells` is the size of one draw's coefficients, in all the chains that share a call."""
-        room, work = _CHUNK_CELLS // cells, _CHUNK_WORK // np.size(job.data.X)
+        room = max(_CHUNK_CELLS // cells, min(5 * _CHUNK_CELLS // cells, 4))
+        work = _CHUNK_WORK // np.size(job.data.X)
         return cls(int(np.clip(room, 1, 100)), int(np.clip(work, 1, 500)))
 
     def chunks(self, draws: int, stride: int, keep: bool) -> list[Chunk]:
@@ -138,6 +141,12 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def _return_freed_memory() -> None:
+    """glibc would keep most of a gigabyte that compiling frees, and put the draws on top of it."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
+
+
 class Chains:
     """The states of all chains. A sweep's key depends on the seed, the chain and the sweep's number alone.
 
@@ -168,6 +177,7 @@ class Chains:
         self.pace = Pace.of(job, together * int(np.prod(self.shape)))
         stored = self._call(0, placed, 0, 0, 1)[2]  # compiles once, before several threads would each do so
         self.draw_bytes = sum(array.nbytes for array in stored.values()) // (together * self.pace.room)
+        _return_freed_memory()
 
     def advance(self, draws: int, stride: int, sink: Sink) -> Arrays:
         """Run `draws` times `stride` sweeps, and return each chain's sums of their statistics."""

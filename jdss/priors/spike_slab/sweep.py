@@ -9,7 +9,7 @@ from jax import lax
 from jaxtyping import Array, PRNGKeyArray
 
 from jdss.base.data import Data, NoiseView
-from jdss.base.loops import for_gpu, fused, select
+from jdss.base.loops import by_row, for_gpu, fused, select
 from jdss.priors.spike_slab import coefficient
 from jdss.priors.spike_slab.block import Block, draw_coefficients
 from jdss.priors.spike_slab.coefficient import Coefficient, Setting
@@ -43,7 +43,7 @@ def default_sweep(
     """New coefficients, their counts, a shift of the log noise variance, `common`, and a tally of moves."""
     keys = jax.random.split(key, 5)
     widths = sorted({min(width, len(data.X)) for width in plan.widths})[-1 if for_gpu.value else 0 :]
-    counts = Counts.of(rows.in_slab)
+    counts = by_row(Counts.of, rows.in_slab)
     chosen, count = choose(keys[0], jnp.where(counts.never, tuning.attention, 1.0), widths[-1])
     present, root = jnp.arange(widths[-1]) < count, jnp.sqrt(noise.precision)
     x, laws, attention, block = jax.tree.map(lambda a: a[chosen], (data.X, law, tuning.attention, rows))

@@ -49,7 +49,9 @@ def _block_moves(data: Data, further: float, most: float) -> tuple[np.int64, np.
     """Their number and mix. Moves on spells pay only where some period lies four standard deviations out."""
     spells = min(_excess(data, 16.0).sum(), MOST_SPELL_STEPS)
     steps = min(FEWEST_BLOCK_STEPS + further + spells, most)
-    return np.int64(steps), np.cumsum([spells, 1 + DRIFT_SHARE * (steps - FEWEST_BLOCK_STEPS)]) / steps
+    # A move on the typical drift reads every predictor.
+    drifts = (1 + DRIFT_SHARE * (steps - FEWEST_BLOCK_STEPS)) * min(1.0, 1000 / len(data.X))
+    return np.int64(steps), np.cumsum([spells, drifts]) / steps
 
 
 def _overlap(X: np.ndarray, busy: np.ndarray) -> np.ndarray:
@@ -94,9 +96,8 @@ def _attention(data: Data, residual: np.ndarray, busy: np.ndarray) -> np.ndarray
     familiar *= min(1.0, FAMILIAR / (1e-9 + (familiar * (1 - busy)).sum()))
     # With thousands of predictors a sweep's bookkeeping costs more than a few further visits.
     reach = 1 + predictors / 500
-    return np.minimum(
-        min(reach, 5) * (BLIND / predictors + SCREENED * by_rank / by_rank.sum()) + familiar, 1.0
-    )
+    blind, screened = min(reach, 5) * BLIND / predictors, min(reach, 16) * SCREENED * by_rank / by_rank.sum()
+    return np.minimum(blind + screened + familiar, 1.0)
 
 
 def _screen(X: np.ndarray, residual: np.ndarray) -> np.ndarray:
