@@ -24,9 +24,8 @@ def effective_draw(predictors):
         assert result.posterior.sizes["draw"] == 400
         costs.append(seconds / effective_draws(result.posterior["beta"].to_numpy(), beta))
         found = (result.ever_included[beta.any(0)] > 0.5).sum()
-        print(
-            f"  q = {predictors}: {seconds / 0.8:.2f} ms a sweep, {found} of 3 predictors found", flush=True
-        )
+        each = f"{seconds / 0.8:.2f} ms a sweep, {1000 * costs[-1]:.1f} ms an effective draw"
+        print(f"  q = {predictors}: {each}, {found} of 3 predictors found", flush=True)
         del result
     return np.mean(costs)
 
