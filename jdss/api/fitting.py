@@ -124,7 +124,7 @@ def prepare(y: Any, X: Any = None, *, intercept: bool = True, **options: Any) ->
 def specify(design: Design, exempt: Names = (), constant: Names = (), **options: Any) -> Specification:
     """For those who take `fit`'s options and run the sampler themselves."""
     if options.pop("checkpoint", None) is not None:
-        raise ValueError("only jdss.fit and Fit.extend take a checkpoint")
+        raise ValueError("only jdss.fit, Fit.extend, fit_covariance and fit_var take a checkpoint")
     return Specification.of(
         exempt=resolve_columns(design, exempt), constant=resolve_columns(design, constant), **options
     )

@@ -1,9 +1,11 @@
 """`jdss.fit_covariance` and `jdss.fit_var`."""
 
+import os
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
@@ -14,18 +16,21 @@ from jdss.data.design import INTERCEPT
 from jdss.data.inputs import Names
 from jdss.data.system import System, build_system, check_equations
 from jdss.engine.batch import run_many
-from jdss.engine.chains import draw_size, usable_cores
+from jdss.engine.chains import Chains, draw_size, usable_cores
+from jdss.engine.checkpoint import Checkpoint
 from jdss.engine.devices import choose_devices
 from jdss.engine.progress import progress_bar
-from jdss.engine.run import Progress, Run, Schedule
+from jdss.engine.run import Course, Progress, Run, Schedule, finish
 from jdss.models.regression import Specification
 from jdss.models.triangular import extend_mean
 from jdss.models.triangular_jobs import Padded, check_size, padded_sizes, share_memory
 from jdss.results.covariance import CovarianceFit
 from jdss.results.covariance_equation import Equation, padded_equation
+from jdss.results.sampled import Location, run_identity
 from jdss.results.var import VarFit
 
 Result = TypeVar("Result", bound=CovarianceFit)
+CHECKPOINT_NAME = "equation-{}.checkpoint"
 _PRECISION = 0.05  # Σ is settled long before the least certain of hundreds of links
 
 
@@ -54,6 +59,7 @@ def fit_covariance(
     sampler: str = "default",
     device: str = "auto",
     seed: int = 0,
+    checkpoint: Location = None,
     progress: bool = True,
 ) -> CovarianceFit:
     """Fit a covariance matrix that changes over time, by regressing each series on those before it.
@@ -71,6 +77,7 @@ def fit_covariance(
             series, or "skip" the period in the equations that need them.
         memory: Gigabytes for the draws of all the equations together. By default 0.5, or as much more as
             100 draws need.
+        checkpoint: A folder for the equations' checkpoints, from which the same call takes a stopped run up.
 
     The other arguments are those of `jdss.fit`, and apply to each equation.
 
@@ -118,6 +125,9 @@ def _fit(kind: type[Result], Y: Any, *, seed: int, device: str, progress: bool, 
     sizes = padded_sizes([*map(system.size, range(count))], periods)
     padded = [padded_equation(system, specification, i, size) for i, size in enumerate(sizes)]
     working, room = share_memory(options["memory"], schedule.chains, *_draw_bytes(system, padded[-1]))
+    schedule = replace(schedule, memory=working)
+    settled = vars(specification) | vars(schedule) | {"seed": seed}
+    files = _checkpoints(options["checkpoint"], system, devices, settled)
 
     equations: list[Equation] = []
     covariance, links = np.zeros((periods, count, count)), slice(system.size(0), None)
@@ -126,7 +136,7 @@ def _fit(kind: type[Result], Y: Any, *, seed: int, device: str, progress: bool, 
         def labelled(stage: str, done: int, total: int) -> None:
             report(f"equation {len(equations) + 1} of {count}: {stage}", done, total)
 
-        for result in _runs(padded, seed, replace(schedule, memory=working), devices, labelled):
+        for result in _runs(padded, seed, schedule, devices, labelled, files):
             own = padded[len(equations)]
             own.scaling.restore_coefficients(result.means["beta"])
             equation = Equation.of(result, own.size)
@@ -153,11 +163,39 @@ def _draw_bytes(system: System, largest: Padded) -> tuple[int, int]:
     return -(-working * system.paths // largest.size) + 20 * count * len(system.Y), working
 
 
+def _checkpoints(
+    folder: Location, system: System, devices: list[Any] | None, options: dict[str, Any]
+) -> list[Checkpoint]:
+    """One for each equation, all checked before any is run; or none."""
+    if folder is None:
+        return []
+    if not isinstance(folder, str | os.PathLike) or Path(folder).expanduser().is_file():
+        raise ValueError(f"a system's checkpoint must be the path of a folder, not {str(folder)!r}")
+    data = system.table.to_numpy(), np.array(system.series)
+    identity = run_identity(data, devices, options | {"lags": system.lags, "intercept": system.intercept})
+    return [
+        Checkpoint(Path(folder, CHECKPOINT_NAME.format(i)), identity | {"equation": i}, keep_end=True)
+        for i in range(len(system.series))
+    ]
+
+
 def _runs(
-    padded: Sequence[Padded], seed: int, schedule: Schedule, devices: list[Any] | None, progress: Progress
+    padded: Sequence[Padded],
+    seed: int,
+    schedule: Schedule,
+    devices: list[Any] | None,
+    progress: Progress,
+    files: Sequence[Checkpoint],
 ) -> Iterator[Run]:
     """In the equations' order, which is that of their sizes. Each size is one compiled program."""
     seeds = np.random.SeedSequence(seed).generate_state(len(padded), np.uint64).tolist()
+    if files:
+        for own, own_seed, file in zip(padded, seeds, files, strict=True):
+            chains = Chains(own.job, schedule.chains, own_seed, devices)
+            yield finish(
+                chains, Course(own.job, schedule, chains.draw_bytes, own.present, progress), file.drive
+            )
+        return
     for _, group in groupby(range(len(padded)), lambda i: len(padded[i].job.data.X)):
         jobs, own_seeds, presents = zip(
             *((padded[i].job, seeds[i], padded[i].present) for i in group), strict=True

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from jdss.results.covariance import CovarianceFit
     from jdss.results.covariance_forecast import SystemForecast
 
-_system_command = partial(table_command, without=("y", "lags", "own_lags", "horizon"))
+_system_command = partial(table_command, without=("y", "lags", "own_lags", "horizon"), resumable=True)
 Columns = Annotated[
     list[str] | None,
     typer.Option(metavar="NAMES", help="The series, in their order, with commas between them. Default: all."),
@@ -132,7 +132,7 @@ def _fit_and_write(
         request.file, request.reading, request.options | given(**own) | {"y": ""}
     ).load()
 
-    from jdss.api.systems import lay_out
+    from jdss.api.systems import CHECKPOINT_NAME, lay_out
     from jdss.data.export import atomic_folder, require_folder
     from jdss.results.covariance_forecast import check_forecast
     from jdss.results.covariance_report import findings
@@ -151,6 +151,12 @@ def _fit_and_write(
         _write(files, folder)
         fit.save(folder / "fit.nc")
         fit.report(folder / "report.html", level)
+    if "checkpoint" in options:  # the results hold all that it did
+        kept = options["checkpoint"].expanduser()
+        for i in range(len(system.series)):
+            (kept / CHECKPOINT_NAME.format(i)).unlink()
+        if not any(kept.iterdir()):
+            kept.resolve().rmdir()
     # Explosive draws can defeat these, which must not cost the fit.
     with about(f"the fit is in {out / 'fit.nc'}, but no more could be written"), atomic_folder(out) as folder:
         extras = further(fit)

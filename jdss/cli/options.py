@@ -77,7 +77,11 @@ RUN = _group(
     sampler=(str, "NAME", "default, or gibbs for the published sweep of a spike-and-slab law."),
     device=(str, "NAME", "auto (default), cpu or gpu."),
     seed=(int, "N", "The same seed gives the same result."),
-    checkpoint=(Path, "FILE", "Keep the run here as it goes, so that the same command resumes it."),
+    checkpoint=(
+        Path,
+        "PATH",
+        "A file (for a system, a folder) from which the same command resumes.",
+    ),
     progress=(bool, "", "Show a progress bar in a terminal. On by default."),
 )
 Level = Annotated[float, typer.Option(metavar="P", help="The probability that intervals and bands cover.")]

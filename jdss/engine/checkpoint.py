@@ -28,18 +28,22 @@ _REMEDY = "It is left as it is: name another file, or delete it to start again"
 class Checkpoint:
     """The file for one run. `identity` is plain data that settles the run's result, by name.
 
+    With `keep_end` the finished run is always written, and otherwise only if that is quick beside redoing it.
+
     Raises:
         ValueError: If `path` holds anything but a checkpoint of that run, or cannot be written.
     """
 
-    def __init__(self, path: str | os.PathLike[str], identity: dict[str, Any]) -> None:
+    def __init__(
+        self, path: str | os.PathLike[str], identity: dict[str, Any], keep_end: bool = False
+    ) -> None:
         if not isinstance(path, str | os.PathLike):
             raise ValueError(f"checkpoint must be the path of a file, not {path!r}")
         self.path = Path(os.path.realpath(Path(path).expanduser()))
         self.identity = json.loads(json.dumps({"jdss version": version("jdss")} | identity))
         # One name, so that what a killed write leaves is replaced by the next.
         self._draft = self.path.parent / f".{self.path.name}.jdss-draft"
-        self._written_at, self._cost, self._size = monotonic(), 0.0, 0
+        self._written_at, self._cost, self._size, self._keep_end = monotonic(), 0.0, 0, keep_end
         self._header()
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)
@@ -63,7 +67,7 @@ class Checkpoint:
             seconds = (monotonic() - began + 1e-6) / sweeps_in(leg)
             if self._wait(course, LEAST_SECONDS) <= 0:
                 self._write(chains, course)
-        if self._wait(course, 0.0) <= 0:
+        if (self._keep_end and seconds < np.inf) or self._wait(course, 0.0) <= 0:
             self._write(chains, course)
 
     def _wait(self, course: Course, least: float) -> float:

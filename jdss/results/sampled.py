@@ -51,12 +51,11 @@ class Plan(NamedTuple):
         design, earlier = self.design, self.earlier
         options = vars(self.specification) | vars(self.schedule) | {"intercept": design.intercept}
         identity = {
-            "data": _digest(design.y.to_numpy(), design.matrix, np.array(design.names)),
             "fit to extend": earlier and _digest(earlier.means["beta"]),
             "seed": self.seed,
-            "device": "gpu" if devices else "cpu",
         }
-        return Checkpoint(path, identity | {name: to_plain(value) for name, value in options.items()})
+        data = design.y.to_numpy(), design.matrix, np.array(design.names)
+        return Checkpoint(path, identity | run_identity(data, devices, options))
 
     def sample(self, chains: Chains, checkpoint: Checkpoint | None, progress: Progress) -> Fit:
         """`chains` are new ones, for this plan's job and seed."""
@@ -100,6 +99,12 @@ def extend(fit: Fit, device: str, checkpoint: Location, progress: bool, **length
         longer = plan.sample(Chains(plan.job, schedule.chains, plan.seed, devices), file, report)
     plan.warn_if_capped(longer, depth=2)
     return longer
+
+
+def run_identity(data: tuple[np.ndarray, ...], devices: list[Any] | None, options: dict[str, Any]) -> dict:
+    """For a `Checkpoint`."""
+    plain = {name: to_plain(value) for name, value in options.items()}
+    return {"data": _digest(*data), "device": "gpu" if devices else "cpu"} | plain
 
 
 def _digest(*arrays: np.ndarray) -> dict[str, str]:

@@ -14,6 +14,7 @@ from scipy.special import betaln, softmax
 
 import jdss
 from jdss.cli.main import main
+from jdss.engine.chains import Chains
 from jdss.engine.convergence import Verdict, relevance_error
 from jdss.models.regression import Specification
 from jdss.models.triangular_jobs import pad
@@ -100,6 +101,33 @@ def test_units_do_not_matter_and_seeds_do():
     assert not np.allclose(jdss.fit_covariance(whole, seed=1, **SHORT).covariance, fit.covariance)
 
 
+def test_a_stopped_system_resumes_without_repeating_its_finished_equations(tmp_path, monkeypatch):
+    unbroken, sweep, swept = jdss.fit_covariance(Y, **SHORT), Chains.sweep, []
+
+    def watched(self, *given):
+        swept.append(int(self.job.data.X.any(1).sum()))  # the equation's number, from 1
+        if swept[-2:] == [4, 4] and stopping:
+            raise KeyboardInterrupt
+        return sweep(self, *given)
+
+    monkeypatch.setattr(Chains, "sweep", watched)
+    stopping, again = True, partial(jdss.fit_covariance, checkpoint=tmp_path / "run", **SHORT)
+    with pytest.raises(KeyboardInterrupt):
+        again(Y)
+    stopping, swept[:] = False, []
+    resumed = again(Y)
+    assert set(swept) == {4, 5, 6}
+    assert_array_equal(resumed.covariance, unbroken.covariance)
+    assert_array_equal(resumed.covariance_draws(), unbroken.covariance_draws())
+    for message, call in {
+        "differs in its data": partial(again, Y[::-1]),
+        "seed was 0": partial(again, Y, seed=1),
+        "path of a folder": partial(again, Y, checkpoint=tmp_path / "run" / "equation-0.checkpoint"),
+    }.items():
+        with pytest.raises(ValueError, match=message):
+            call()
+
+
 def test_a_var_finds_its_dynamics_across_a_gap():
     lag1, rng = np.array([[0.6, 0.0, 0.0], [0.5, 0.3, 0.0], [0.0, 0.0, 0.0]]), np.random.default_rng(2)
     values = rng.normal(size=(PERIODS + 1, 3)) @ np.array([[1, 0, 0], [0, 1, 0], [0.7, 0, 1]]).T
@@ -137,7 +165,8 @@ def test_the_manuals_python(manual, tmp_path, monkeypatch):
 def test_the_manuals_commands(manual, capsys):
     short = [f"--{name}={value}" for name, value in SHORT.items()]
     for line in "".join(manual.examples("sh", *PAGES)).replace("\\\n", "").splitlines():
-        assert main([*line.split()[1:], *short]) == 0
+        assert main([*line.split()[1:], *short, "--checkpoint=run"]) == 0
+        assert not Path("run").exists()
     printed = capsys.readouterr()
     assert "depend on the order" in printed.out and "Explosive draws" in printed.out
     assert "warning: not converged" in printed.err
