@@ -29,7 +29,7 @@ def score(y, X, beta):
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--seed", type=int, default=101, help="of the data set that both methods fit")
-parser.add_argument("--no-mcmc", action="store_true", help="leave out the default fit, which takes minutes")
+parser.add_argument("--no-mcmc", action="store_true", help="leave out the default fit")
 arguments = parser.parse_args()
 print_machine()
 jax.config.update("jax_enable_compilation_cache", False)

@@ -15,7 +15,7 @@ ANNUAL_PERCENT = 400  # the response is a quarter's growth, as a fraction
 def main(arguments=None):
     parser = command_line("example-inflation", __doc__)
     parser.add_argument("file", type=Path, help="a FRED-QD file, as published")
-    parser.add_argument("--ngar-draws", type=int, default=2500, help="the sweeps of each NGAR chain")
+    parser.add_argument("--ngar-draws", type=int, default=20_000, help="the sweeps of each NGAR chain")
     given = parser.parse_args(arguments)
     options = tomllib.loads(given.config.read_text("utf-8"))
     del options["data"]
