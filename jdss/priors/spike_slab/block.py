@@ -176,4 +176,4 @@ class Block(NamedTuple):
         x, present = self.settings.x, self.present
         products, squares = (x[:, None] * x[None]).sum(-1), (x * x).sum(-1) + 1e-100
         pairs = present[:, None] & present[None] & ~jnp.eye(len(x), dtype=bool)
-        return jnp.where(pairs, 0.01 + products**2 / (squares[:, None] * squares[None]), 0.0)
+        return jnp.where(pairs, 0.1 + products**2 / (squares[:, None] * squares[None]), 0.0)

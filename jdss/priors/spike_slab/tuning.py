@@ -13,6 +13,7 @@ DRIFT_SHARE = 0.1
 BLOCK_WORK = 13_000  # the most steps times the block's size squared: about half of a sweep's time
 # Expected visits a sweep to predictors that are off: at random, by screening, and at most for having been on.
 BLIND, SCREENED, FAMILIAR = 0.5, 0.5, 6.0
+RIVALS = 2.5  # further visits for each of up to two far outlying responses
 
 
 class Tuning(NamedTuple):
@@ -97,7 +98,14 @@ def _attention(data: Data, residual: np.ndarray, busy: np.ndarray) -> np.ndarray
     # With thousands of predictors a sweep's bookkeeping costs more than a few further visits.
     reach = 1 + predictors / 500
     blind, screened = min(reach, 5) * BLIND / predictors, min(reach, 16) * SCREENED * by_rank / by_rank.sum()
-    return np.minimum(blind + screened + familiar, 1.0)
+    return np.minimum(blind + screened + familiar + _rivals(data), 1.0)
+
+
+def _rivals(data: Data) -> np.ndarray:
+    """Predictors that are large where the response is six standard deviations out vie to explain it."""
+    outlying = _squares(data.y * data.observed) > 36
+    sizes = _squares(data.X * data.observed)[:, outlying] ** 2
+    return RIVALS * (sizes / (sizes.sum(0) + 1e-300)).sum(1) / max(1, outlying.sum() / 2)
 
 
 def _screen(X: np.ndarray, residual: np.ndarray) -> np.ndarray:
