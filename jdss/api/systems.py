@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -29,7 +29,6 @@ from jdss.results.covariance_equation import Equation, padded_equation
 from jdss.results.sampled import Location, run_identity
 from jdss.results.var import VarFit
 
-Result = TypeVar("Result", bound=CovarianceFit)
 CHECKPOINT_NAME = "equation-{}.checkpoint"
 _PRECISION = 0.05  # Σ is settled long before the least certain of hundreds of links
 
@@ -110,7 +109,9 @@ def lay_out(Y: Any, **options: Any) -> System:
     return system
 
 
-def _fit(kind: type[Result], Y: Any, *, seed: int, device: str, progress: bool, **options: Any) -> Result:
+def _fit[Result: CovarianceFit](
+    kind: type[Result], Y: Any, *, seed: int, device: str, progress: bool, **options: Any
+) -> Result:
     schedule = Schedule(*(options[name] for name in ("chains", "warmup", "draws", "max_draws", "precision")))
     require_count("seed", seed, 0)
     system = lay_out(Y, **options)

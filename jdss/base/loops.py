@@ -5,15 +5,14 @@ loop step, so it wants them unrolled, with trip counts that are known when compi
 """
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from functools import partial
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 from jax import lax
 from jax.experimental.xla_metadata import set_xla_metadata
 from jaxtyping import Array
-
-Carry = TypeVar("Carry")
 
 GPU_UNROLL = 24
 
@@ -28,21 +27,23 @@ CPU_COMPILER_OPTIONS = {
 }
 
 
-def recur(
+def recur[Carry](
     step: Callable[[Carry, Any], tuple[Carry, Any]], start: Carry, inputs: Any, reverse: bool = False
 ) -> Any:
     """A `lax.scan` over time."""
     return lax.scan(step, start, inputs, reverse=reverse, unroll=GPU_UNROLL if for_gpu.value else 1)
 
 
-def repeat(count: Array | int, bound: int, body: Callable[[Array, Carry], Carry], start: Carry) -> Carry:
+def repeat[Carry](
+    count: Array | int, bound: int, body: Callable[[Array, Carry], Carry], start: Carry
+) -> Carry:
     """Apply `body` for i < count, where `count` is traced and never exceeds `bound`."""
     if for_gpu.value and not isinstance(count, int):
         return lax.fori_loop(0, bound, lambda i, c: lax.cond(i < count, lambda: body(i, c), lambda: c), start)
     return lax.fori_loop(0, count, body, start)
 
 
-def fused(function: Callable[..., Carry], *args: Any) -> Carry:
+def fused[Carry](function: Callable[..., Carry], *args: Any) -> Carry:
     """Call `function`, as a single machine-code routine where `fusing` is on.
 
     XLA's CPU runtime otherwise dispatches each small operation of each loop step by itself, which
@@ -52,22 +53,9 @@ def fused(function: Callable[..., Carry], *args: Any) -> Carry:
         return function(*args)
     with fusing(False):
         traced, shape = jax.make_jaxpr(lambda: function(*args), return_shape=True)()
-
-    def routine(inputs: list[Array]) -> tuple[list[Array], Array]:
-        # JAX 0.10 aborts the process if XLA's optimiser leaves an input of such a routine unread.
-        reads = sum(map(_first_number, inputs), jnp.float32(0))
-        return jax.core.eval_jaxpr(traced.jaxpr, inputs), reads
-
-    outputs, _ = set_xla_metadata(
-        jax.jit(routine)(traced.consts), xla_cpu_small_call="true", inlineable="false"
-    )
+    routine = jax.jit(partial(jax.core.eval_jaxpr, traced.jaxpr))
+    outputs = set_xla_metadata(routine(traced.consts), xla_cpu_small_call="true", inlineable="false")
     return jax.tree.unflatten(jax.tree.structure(shape), outputs)
-
-
-def _first_number(array: Array) -> Array:
-    if jnp.issubdtype(array.dtype, jax.dtypes.prng_key):
-        array = jax.random.key_data(array)
-    return array.ravel()[:1].astype(jnp.float32).sum()
 
 
 def sum_of_products(a: Array, b: Array) -> Array:
@@ -77,24 +65,24 @@ def sum_of_products(a: Array, b: Array) -> Array:
     return fused(lambda: recur(lambda s, x: (s + x[0] * x[1], None), jnp.zeros_like(a[0] * b[0]), (a, b))[0])
 
 
-def by_row(function: Callable[[Array], Carry], rows: Array) -> Carry:
+def by_row[Carry](function: Callable[[Array], Carry], rows: Array) -> Carry:
     """Call a function that reduces the last axis. On a CPU, one row at a time stays in the cache."""
     return fused(lax.map, function, rows) if fusing.value else function(rows)
 
 
-def select(condition: Array, yes: Carry, no: Carry) -> Carry:
+def select[Carry](condition: Array, yes: Carry, no: Carry) -> Carry:
     """`jnp.where` over two trees."""
     return jax.tree.map(lambda a, b: jnp.where(condition, a, b), yes, no)
 
 
-def take(rows: Carry, i: Array) -> Carry:
+def take[Carry](rows: Carry, i: Array) -> Carry:
     """Row i of every array in a tree."""
     return jax.tree.map(
         lambda a: lax.dynamic_index_in_dim(a, i, keepdims=False, allow_negative_indices=False), rows
     )
 
 
-def put(rows: Carry, i: Array, row: Any) -> Carry:
+def put[Carry](rows: Carry, i: Array, row: Any) -> Carry:
     """A tree with row i replaced. Unlike `.at[i].set`, this is no scatter."""
     return jax.tree.map(
         lambda a, r: lax.dynamic_update_index_in_dim(a, r, i, 0, allow_negative_indices=False), rows, row

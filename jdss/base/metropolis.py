@@ -1,7 +1,6 @@
 """Metropolis-Hastings steps, on blackjax."""
 
 from collections.abc import Callable
-from typing import TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -11,12 +10,10 @@ from jaxtyping import Array, ArrayLike, PRNGKeyArray
 
 from jdss.base.loops import repeat, select, take
 
-Position = TypeVar("Position")
-
 _kernel = random_walk.build_rmh()
 
 
-def accept(
+def accept[Position](
     key: PRNGKeyArray, log_ratio: Array, current: Position, proposed: Position
 ) -> tuple[Position, Array]:
     """Keep `proposed` with probability min(1, exp(log_ratio)), and return that probability too."""
@@ -25,7 +22,7 @@ def accept(
     return chosen, probability
 
 
-def metropolis(
+def metropolis[Position](
     key: PRNGKeyArray,
     position: Position,
     log_density: Callable[[Position], Array],
@@ -40,7 +37,7 @@ def metropolis(
     return _kernel(key, random_walk.init(position, log_density), log_density, propose, hastings)[0].position
 
 
-def walk(
+def walk[Position](
     key: PRNGKeyArray,
     position: Position,
     log_density: Callable[[Position], Array],

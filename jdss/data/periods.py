@@ -147,7 +147,7 @@ def find_period(index: pd.Index, time: Any) -> int:
         return len(index) - 1
     try:
         rows = np.atleast_1d(np.arange(len(index))[index.get_loc(time)])
-    except (KeyError, TypeError, ValueError, pd.errors.InvalidIndexError):
+    except KeyError, TypeError, ValueError, pd.errors.InvalidIndexError:
         rows = np.flatnonzero(index.astype(str) == str(time))
     if len(rows) != 1:
         raise ValueError(

@@ -138,7 +138,7 @@ def draw_size(job: Job) -> tuple[int, int]:
 
 
 def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 def _return_freed_memory() -> None:

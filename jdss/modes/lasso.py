@@ -42,7 +42,10 @@ class _Point(NamedTuple):
         excess, shrinkage, total, penalty, fit = lax.reduce(
             (excess, shrinkage, jnp.abs(beta), limit * jnp.abs(beta), beta * slope),
             (jnp.zeros((), beta.dtype),) * 5,
-            lambda a, b: (*map(lax.max, a[:2], b[:2]), *map(lax.add, a[2:], b[2:])),
+            lambda a, b: (
+                *map(lax.max, a[:2], b[:2], strict=True),
+                *map(lax.add, a[2:], b[2:], strict=True),
+            ),
             (0,),
         )
         gap = shrinkage**2 * self.rss / 2 + penalty - (1 - shrinkage) * fit
@@ -183,7 +186,7 @@ def _implicit_jvp(primals: tuple[Array, ...], tangents: tuple[Array, ...]) -> tu
         step = _solve_on(beta[chosen] != 0, columns.T @ columns, change[chosen])
         return jnp.zeros_like(beta).at[chosen].set(step, unique_indices=True) / unit
 
-    # One solve at a time: several batched Cholesky solves at once can deadlock JAX 0.10.
+    # One solve at a time, so that one Gram matrix is held and not one for each penalty.
     return coef, lax.map(lambda row: tangent(*row), (coef, penalties, tangents[3]))
 
 

@@ -45,7 +45,7 @@ def _read(folder: Path) -> Iterator[tuple[str, dict[str, Any]]]:
         try:
             entry = json.loads(path.read_bytes())
             yield path.stem, {part: dict(entry[part]) for part in ("labels", "settings", "result")}
-        except (ValueError, KeyError, TypeError):
+        except ValueError, KeyError, TypeError:
             continue
 
 

@@ -14,7 +14,7 @@ import numpy as np
 from jax.nn import logsumexp
 from jaxtyping import Array, ArrayLike, PRNGKeyArray
 
-from jdss.base.metropolis import Position, accept, stride, walk
+from jdss.base.metropolis import accept, stride, walk
 from jdss.distributions.categorical import pick_by_logs
 from jdss.distributions.hyperpriors import ProbabilityPrior
 from jdss.statespace.diagonal import accumulate
@@ -161,7 +161,7 @@ class StochasticVariance(NamedTuple):
         return StochasticState(*parameters, draw_scalar_path(keys[1], *whitened(parameters)))
 
 
-def mixture_step(
+def mixture_step[Position](
     key: PRNGKeyArray,
     position: Position,
     log_variance: Callable[[Position], Array],

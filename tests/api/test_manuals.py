@@ -34,7 +34,7 @@ def test_the_examples_on_tables_and_forecasts(run, tmp_path, monkeypatch):
     rows = table.assign(GDPCTPI=prices).to_timestamp().to_csv(header=False, date_format="%m/%d/%Y")
     header = ",".join(["sasdate", *table, "GDPCTPI"]) + "\ntransform" + ",1" * len(table.columns) + ",6\n"
     (tmp_path / "fred-qd.csv").write_text(header + rows)
-    assert run("tables.md")["fit"].design.y.name == "GDPCTPI"
+    assert run("predictors.md", "tables.md")["fit"].design.y.name == "GDPCTPI"
     assert len(run("forecasting.md")["comparison"].scores["nmig-t"]) == 11
     assert (tmp_path / "backtest.html").exists()
 

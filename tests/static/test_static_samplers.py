@@ -83,17 +83,14 @@ class TestJointDistribution:
 
 @pytest.fixture
 def move_alone(monkeypatch):
-    """The draws of Q and σ² given β would hide most of an error in the move before them.
-
-    Use it with `gpu_loops`: JAX 0.10 aborts on fusing a call that does nothing.
-    """
+    """The draws of Q and σ² given β would hide most of an error in the move before them."""
     monkeypatch.setattr(ShrinkagePrior, "_draw_variances", lambda _, key, beta, scale: (scale, 0 * beta))
     monkeypatch.setattr(ConstantVariance, "update", lambda _, key, state, *given: state)
 
 
 @pytest.mark.parametrize("space", ["predictors", "periods"])
 def test_the_move_of_both_scales_by_itself(space, departures, move_alone):
-    assert not departures(Shrinkage("ridge", SCALE), space, fresh=True, gpu_loops=True)
+    assert not departures(Shrinkage("ridge", SCALE), space, fresh=True)
 
 
 class TestPlantedErrors:
@@ -104,7 +101,7 @@ class TestPlantedErrors:
             return right(self, root, *given) + jnp.log(jnp.diag(root)).sum()
 
         monkeypatch.setattr(Regression, "log_evidence", wrong)
-        assert "scale" in departures(Shrinkage("ridge", SCALE), "periods", fresh=True, gpu_loops=True)
+        assert "scale" in departures(Shrinkage("ridge", SCALE), "periods", fresh=True)
 
     def test_switching_without_the_prior_odds(self, departures, monkeypatch):
         right = Regression.switch
