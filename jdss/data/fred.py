@@ -52,7 +52,7 @@ def _checked(name: str, code: int | str) -> int:
 def apply_codes(table: pd.DataFrame, codes: Mapping[str, int | str]) -> tuple[pd.DataFrame, list[str]]:
     """Transform the series, and cut the first periods, which differencing leaves empty.
 
-    Without that cut no differenced series would count as complete.
+    Without that cut no differenced series would count as complete. `attrs["codes"]` holds the codes applied.
     """
     require_known(codes, table.columns.tolist())
     # A column with text in it stays as it is, to be refused if it is ever selected.
@@ -77,4 +77,7 @@ def apply_codes(table: pd.DataFrame, codes: Mapping[str, int | str]) -> tuple[pd
         notes.append(f"Differencing uses up {spans(table.index, np.arange(len(table)) < lost)}.")
     if any(marked.any() for marked in undefined.values()):
         notes.append(f"A log or growth rate is undefined, so missing, in {locate(pd.DataFrame(undefined))}.")
-    return pd.DataFrame(columns).iloc[lost:], notes
+    transformed = pd.DataFrame(columns).iloc[lost:]
+    if checked:
+        transformed.attrs["codes"] = checked
+    return transformed, notes

@@ -219,6 +219,12 @@ def test_fred_codes_can_be_overridden(read):
         read(FRED, codes={"A": 1})
 
 
+def test_the_applied_codes_are_recorded(read):
+    codes = read(FRED.replace(",3.0", ",oops", 1), codes={"b": 5}).attrs["codes"]
+    assert codes == {"b": 5, "c": 3, "d": 4, "e": 5, "f": 6, "S&P 500": 7}
+    assert "codes" not in read(FRED, transform=False).attrs
+
+
 def test_a_single_fred_series_marks_gaps_with_a_dot(read):
     table = read("DATE,RATE\n2024-01-01,.\n2024-01-02,3.9\n2024-01-03,\n2024-01-04,4\n")
     np.testing.assert_array_equal(table["RATE"], [np.nan, 3.9, np.nan, 4])
