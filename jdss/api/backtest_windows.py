@@ -13,6 +13,7 @@ from jdss.data.design import Design, build_design
 from jdss.data.inputs import Variables, gather
 from jdss.data.periods import between
 from jdss.models.forecast_origins import Window
+from jdss.models.regression import check_size
 
 _DEFAULT_TARGETS = 40
 _FEWEST_OBSERVED = 3
@@ -33,7 +34,12 @@ class Origins:
         if window is not None:
             require_count("window", window, _FEWEST_OBSERVED)
         self._y, self._X, self._window, self._layout = y, X, window, layout
-        self._whole = build_design(y, X, **layout)
+
+        def check(periods: int, predictors: int) -> None:
+            before_last = periods - (layout["horizon"] or 1)
+            check_size(min(before_last, window or before_last), predictors)
+
+        self._whole = build_design(y, X, check=check, **layout)
         self._variables = gather(y, X, layout["columns"], layout["exclude"])
         self.horizon: int = self._whole.recipe["horizon"] or 1
         index = self._variables.response.index

@@ -16,8 +16,9 @@ from jdss.base.checks import require_count
 from jdss.base.warnings import ConvergenceWarning
 from jdss.data.columns import quoted, row_name, spans
 from jdss.data.design import INTERCEPT, build_design
+from jdss.data.frames import as_pandas
 from jdss.data.inputs import Names, as_names
-from jdss.engine.chains import usable_cores
+from jdss.engine.chains import check_chains, usable_cores
 from jdss.engine.devices import choose_devices
 from jdss.engine.progress import progress_bar
 from jdss.engine.run import Schedule
@@ -33,6 +34,7 @@ BENCHMARKS = ("autoregression", "random-walk", "local-level")
 
 # Inclusion probabilities are not the output, so convergence alone ends nearly every run.
 _PRECISION = 0.1
+_MOST_AR_LAGS = 1000
 
 
 def backtest(
@@ -93,7 +95,7 @@ def compare(
         baseline: The model to test the others against. By default the first benchmark, if there is one.
         ar_lags: The order of the autoregression.
     """
-    require_count("ar_lags", ar_lags, 1)
+    require_count("ar_lags", ar_lags, 1, _MOST_AR_LAGS)
     if priors is not None and "prior" in options:
         raise ValueError("give either prior or priors, not both")
     study = _Study(y, X, start, window, since, level, options)
@@ -151,7 +153,7 @@ class _Study:
         rest = dict(bound.arguments)
         if rest.pop("checkpoint") is not None:
             raise ValueError("a backtest takes no checkpoint: only jdss.fit does")
-        layout = {name: rest.pop(name) for name in inspect.signature(build_design).parameters}
+        layout = {name: rest.pop(name) for name in inspect.signature(build_design).parameters if name in rest}
         self.schedule = Schedule(
             **{field.name: rest.pop(field.name) for field in fields(Schedule) if field.name in rest}
         )
@@ -159,7 +161,7 @@ class _Study:
         require_count("seed", self.seed, 0)
         self.devices = choose_devices(rest.pop("device"), self.schedule.chains, usable_cores())
         self.model_options = rest
-        self.origins = Origins(layout.pop("y"), layout.pop("X"), start, window, layout)
+        self.origins = Origins(layout.pop("y"), as_pandas(layout.pop("X")), start, window, layout)
 
     def regression(self, changes: Mapping[str, Any]) -> Forecaster:
         design = self.origins.design
@@ -196,6 +198,7 @@ class _Study:
     def refitter(self, specification: Specification, names: Sequence[str], intercept: bool) -> Forecaster:
         periods = self.origins.periods
         check_size(periods, len(names))
+        check_chains(self.schedule.chains, periods * len(names))
         return Refitter(specification, names, intercept, periods, self.schedule, self.seed, self.devices)
 
     def scores(self, name: str, forecaster: Forecaster) -> pd.DataFrame:
@@ -208,8 +211,9 @@ class _Study:
                 report(name, 1, len(origins.actual))
         table = pd.DataFrame(rows, origins.actual.index)
         table.attrs["notes"] = list(origins.notes)
-        if not self.schedule.draws and not table["converged"].all():
+        if not table["converged"].all():
             where = spans(table.index, ~table["converged"].to_numpy())
-            message = f"{name}: not converged for {where}: raise max_draws, or fit there to see why"
+            length = "draws" if self.schedule.draws else "max_draws"
+            message = f"{name}: not converged for {where}: raise {length}, or fit there to see why"
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
         return table

@@ -61,7 +61,7 @@ def fit_batch(datasets: Iterable[tuple] | Mapping[Any, tuple], **options: Any) -
             for name, plan in group.items():
                 with about(_label(name)):
                     fits[name] = plan.fit(next(runs))
-                plan.warn_if_capped(fits[name], f"{_label(name)}: ")
+                plan.warn_if_unconverged(fits[name], f"{_label(name)}: ")
                 report("data sets", 1, len(named))
     ordered = {name: fits[name] for name in named}
     return ordered if isinstance(datasets, Mapping) else list(ordered.values())

@@ -11,7 +11,7 @@ import numpy as np
 from jaxtyping import Array
 
 from jdss.api.arrays import as_numbers, compute, is_traced
-from jdss.base.checks import require_count
+from jdss.base.checks import MOST_NUMBERS, require_count
 from jdss.statespace import general
 from jdss.statespace.general import Moments, System
 from jdss.statespace.small import symmetric
@@ -79,7 +79,7 @@ class DLM:
 
     def draw(self, y: Any, count: int, seed: Any = 0) -> Any:
         """Independent posterior draws of the whole path, (count, T, n). `seed` is a number or a JAX key."""
-        require_count("count", count, 1)
+        require_count("count", count, 1, max(1, MOST_NUMBERS // (len(_responses(y)) * self.F.shape[-1])))
         if not isinstance(seed, jax.Array):
             require_count("seed", seed, 0)
             seed = np.random.SeedSequence(int(seed)).generate_state(2)

@@ -13,7 +13,7 @@ from jdss.engine.chains import Chains, Job, usable_cores
 from jdss.engine.devices import choose_devices
 from jdss.engine.progress import progress_bar
 from jdss.engine.run import Schedule
-from jdss.models.regression import Specification
+from jdss.models.regression import Specification, check_size
 from jdss.results.fit import Fit
 from jdss.results.sampled import Plan
 
@@ -93,7 +93,7 @@ def fit(
     file = plan.checkpoint(checkpoint, devices)
     with progress_bar(progress) as report:
         fitted = plan.sample(Chains(plan.job, chains, seed, devices), file, report)
-    plan.warn_if_capped(fitted)
+    plan.warn_if_unconverged(fitted)
     return fitted
 
 
@@ -101,11 +101,12 @@ def plan_fit(arguments: Mapping[str, Any]) -> Plan:
     """From all of `fit`'s arguments, by name. Each part takes those that its own signature names."""
 
     def build(part: Callable[..., Any], **changes: Any) -> Any:
-        return part(**{name: arguments[name] for name in inspect.signature(part).parameters} | changes)
+        names = inspect.signature(part).parameters.keys() - changes.keys()
+        return part(**{name: arguments[name] for name in names}, **changes)
 
     schedule = build(Schedule)
     require_count("seed", arguments["seed"], 0)
-    design = build(build_design)
+    design = build(build_design, check=check_size)
     roles = {name: resolve_columns(design, arguments[name]) for name in ("exempt", "constant")}
     return Plan.of(design, build(Specification.of, **roles), schedule, arguments["seed"])
 

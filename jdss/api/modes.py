@@ -7,7 +7,7 @@ import jax
 import numpy as np
 
 from jdss.api.arrays import as_numbers, compute, is_traced, warn_unless
-from jdss.base.checks import require_count, require_positive
+from jdss.base.checks import HIGHEST_CAP, require_count, require_positive
 from jdss.modes.lasso import Solution, solve_lasso
 from jdss.modes.ridge import solve_ridge
 
@@ -105,5 +105,5 @@ def checked_penalty(penalty: Any, shapes: list[tuple[int, ...]] | None) -> Any:
 
 def _lasso(y: Any, X: Any, penalties: Any, tolerance: float, max_rounds: int) -> Solution:
     require_positive("tolerance", tolerance)
-    require_count("max_rounds", max_rounds, 1)
+    require_count("max_rounds", max_rounds, 1, HIGHEST_CAP)
     return compute(partial(solve_lasso, tolerance=float(tolerance), max_rounds=max_rounds), y, X, penalties)

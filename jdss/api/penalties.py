@@ -19,6 +19,7 @@ from jdss.modes.ridge import solve_ridge
 
 METHODS = {"ridge": ridge, "lasso": lasso}
 _GRID, _RATE = 25, 0.2
+_MOST_STEPS = 100_000
 
 
 class PenaltyChoice(NamedTuple):
@@ -39,7 +40,7 @@ def choose_penalty(
     if method not in METHODS:
         raise ValueError(f"method must be one of {', '.join(METHODS)}, not {method!r}")
     require_count("folds", folds, 2)
-    require_count("steps", steps, 1)
+    require_count("steps", steps, 1, _MOST_STEPS)
     if folds > len(y):
         raise ValueError(f"folds is {folds}, but there are only {len(y)} rows")
     if not (y @ X).any():

@@ -9,7 +9,7 @@ from jax.scipy.special import logit
 
 from jdss.api.arrays import as_numbers, compute, is_traced, warn_unless
 from jdss.api.modes import checked_data
-from jdss.base.checks import require_count, require_positive
+from jdss.base.checks import HIGHEST_CAP, require_count, require_positive
 from jdss.modes.process import Mode, solve_process
 from jdss.priors.process import Process, SpikeSlabProcess
 
@@ -90,7 +90,7 @@ def find_mode(
 ) -> Mode:
     """From checked data. A noise variance of None is estimated."""
     require_positive("tolerance", tolerance)
-    require_count("max_steps", max_steps, 1)
+    require_count("max_steps", max_steps, 1, HIGHEST_CAP)
     estimate = noise_variance is None
     numbers, layout = jax.tree.flatten((y, X, process, 1.0 if estimate else noise_variance, initial))
 

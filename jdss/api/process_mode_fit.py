@@ -89,7 +89,7 @@ def fit_process_mode(
     prior = named_option("prior", prior, {"spike-slab-process": SpikeSlabProcess()})
     if noise_variance is not None:
         require_positive("noise_variance", noise_variance)
-    design = build_design(y, X, **layout)
+    design = build_design(y, X, check=check_size, **layout)
     y, X, count = design.y.to_numpy(), design.matrix, len(design.names)
     check_size(*X.shape)
     always_on = np.isin(design.names, resolve_columns(design, exempt))

@@ -1,12 +1,13 @@
 """`jdss.simulate` and `jdss.simulate_covariance`."""
 
+import math
 from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from jdss.base.checks import require_count, require_positive
+from jdss.base.checks import MOST_NUMBERS, require_count, require_positive
 from jdss.models.designs import RECIPES, Recipe, cholesky_system, regression
 from jdss.models.prior_designs import prior_paths, require_informative
 from jdss.models.regression import PRIORS, Prior, named_option
@@ -79,8 +80,9 @@ def simulate(
 
 def simulate_covariance(periods: int = 240, series: int = 10, *, seed: int = 0) -> CovarianceSimulation:
     """Simulate a time-varying Cholesky system with stochastic volatility. docs/studies.md describes it."""
-    for name, value, least in ("periods", periods, 1), ("series", series, 1), ("seed", seed, 0):
-        require_count(name, value, least)
+    require_count("periods", periods, 1, MOST_NUMBERS)
+    require_count("series", series, 1, math.isqrt(MOST_NUMBERS // periods))
+    require_count("seed", seed, 0)
     Y, beta, covariance = cholesky_system(seed, periods, series)
     return CovarianceSimulation(_frame(Y, "y"), beta, covariance)
 
@@ -93,8 +95,8 @@ def checked_design(
     given: dict[str, Any] = dict(periods=periods, predictors=predictors, correlation=correlation, noise=noise)
     recipe = RECIPES[source] if isinstance(source, str) else _FOR_PRIORS
     recipe = recipe._replace(**{name: value for name, value in given.items() if value is not None})
-    require_count("periods", recipe.periods, 1)
-    require_count("predictors", recipe.predictors, recipe.fewest)
+    require_count("periods", recipe.periods, 1, MOST_NUMBERS // recipe.fewest)
+    require_count("predictors", recipe.predictors, recipe.fewest, MOST_NUMBERS // recipe.periods)
     require_positive("noise", recipe.noise)
     if not (isinstance(recipe.correlation, Real) and -1 < float(recipe.correlation) < 1):
         raise ValueError(f"correlation must be a number above -1 and below 1, not {correlation!r}")

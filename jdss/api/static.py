@@ -93,8 +93,8 @@ def fit_static(
     fitted = StaticFit(design, specification, stored, means, settings)
     if result.verdict is not None:
         vars(fitted)["verdict"] = result.verdict
-        if not fitted.converged:
-            warnings.warn(fitted.advice(), ConvergenceWarning, stacklevel=2)
+    if not fitted.converged:
+        warnings.warn(fitted.advice(), ConvergenceWarning, stacklevel=2)
     return fitted
 
 

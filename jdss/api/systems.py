@@ -14,9 +14,10 @@ from jdss.base.checks import require_count
 from jdss.base.warnings import ConvergenceWarning
 from jdss.data.design import INTERCEPT
 from jdss.data.inputs import Names
+from jdss.data.lags import LONGEST_LAG
 from jdss.data.system import System, build_system, check_equations
 from jdss.engine.batch import run_many
-from jdss.engine.chains import Chains, draw_size, usable_cores
+from jdss.engine.chains import Chains, check_chains, draw_size, usable_cores
 from jdss.engine.checkpoint import Checkpoint
 from jdss.engine.devices import choose_devices
 from jdss.engine.progress import progress_bar
@@ -98,7 +99,7 @@ def fit_var(Y: Any, lags: int = 1, **options: Any) -> VarFit:
     defaults = fit_covariance.__kwdefaults__ or {}
     for name in options.keys() - defaults.keys():
         raise TypeError(f"fit_var() got an unexpected keyword argument {name!r}")
-    return _fit(VarFit, Y, lags=require_count("lags", lags, 1), **defaults | options)
+    return _fit(VarFit, Y, lags=require_count("lags", lags, 1, LONGEST_LAG), **defaults | options)
 
 
 def lay_out(Y: Any, **options: Any) -> System:
@@ -115,6 +116,7 @@ def _fit[Result: CovarianceFit](
     schedule = Schedule(*(options[name] for name in ("chains", "warmup", "draws", "max_draws", "precision")))
     require_count("seed", seed, 0)
     system = lay_out(Y, **options)
+    check_chains(schedule.chains, len(system.Y) * system.paths)
     steady = [INTERCEPT] if system.intercept and not options["drifting_intercept"] else []
     specification = Specification.of(
         exempt=system.resolve(options["exempt"]),
@@ -152,7 +154,7 @@ def _fit[Result: CovarianceFit](
             equations[i] = equations[i].thinned(shortest)
     settings = {"seed": int(seed), "warmup": int(schedule.warmup)}
     fitted = kind(system, specification, tuple(equations), covariance, settings)
-    if schedule.draws is None and not fitted.converged:
+    if not fitted.converged:
         warnings.warn(fitted.advice(), ConvergenceWarning, stacklevel=3)
     return fitted
 

@@ -6,16 +6,26 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from numbers import Integral, Real
 
+HIGHEST_CAP = 1_000_000_000  # on sweeps, steps or rounds, which are counted in 32 bits
+MOST_NUMBERS = 250_000_000  # in an array that is made to order: 2 GB
 
-def require_count(name: str, value: object, least: int) -> int:
+
+def require_count(name: str, value: object, least: int, most: float = math.inf) -> int:
     if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < least:
         raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}")
+    _require_within(name, int(value), most)
     return int(value)
 
 
-def require_positive(name: str, value: object) -> None:
+def require_positive(name: str, value: object, most: float = math.inf) -> None:
     if not isinstance(value, Real) or not 0 < float(value) < math.inf:
         raise ValueError(f"{name} must be a positive number, not {value!r}")
+    _require_within(name, float(value), most)
+
+
+def _require_within(name: str, value: float, most: float) -> None:
+    if value > most:
+        raise ValueError(f"{name} is {value:,}, past the limit of {most:,}")
 
 
 def require_share(name: str, value: object) -> None:

@@ -2,7 +2,7 @@
 
 
 class ConvergenceWarning(UserWarning):
-    """A run stopped at its cap before its chains agreed, or an optimiser before it reached its tolerance."""
+    """A run ended before its chains agreed, or an optimiser before it reached its tolerance."""
 
 
 class FewDrawsWarning(UserWarning):

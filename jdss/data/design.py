@@ -1,23 +1,25 @@
 """The regression that a user asked for, checked and ready to fit."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from jdss.base.checks import about
 from jdss.data import gaps
 from jdss.data.columns import locate, quoted, row_name, spans
-from jdss.data.future import new_rows, next_periods
+from jdss.data.future import next_periods
 from jdss.data.inputs import Names, gather
 from jdss.data.lags import lagged, shifts
 from jdss.data.periods import between
 
-__all__ = ["INTERCEPT", "Design", "build_design", "new_rows", "next_periods"]
-
 INTERCEPT = "intercept"
 _FEWEST_PERIODS = 3
+MOST_LAGGED = 25_000_000  # numbers that lags may add to a table
+
+type SizeCheck = Callable[[int, int], None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +33,8 @@ class Design:
         recipe: How X was made, as plain JSON data: `response` (its name), `formula` (text or None),
             `horizon` (or None), `columns` (for each column of X its `name`, `source`, `lag` and `own`,
             true for a lag of the response) and `placeholder_rows` (positions where the response is
-            missing and X repeats earlier values).
+            missing and X repeats earlier values). Where there are any, it has the `categories` of the
+            formula's factors too.
         future: The rows of X after the sample that lagging has already made known.
         notes: Sentences for the user on what was trimmed, dropped or treated as a gap.
     """
@@ -70,6 +73,7 @@ def build_design(
     start: Any = None,
     end: Any = None,
     missing: str = "refuse",
+    check: SizeCheck | None = None,
 ) -> Design:
     """Check the data and lay out the regression. Bad input raises a one-line `ValueError`.
 
@@ -86,23 +90,26 @@ def build_design(
         end: The last period to fit.
         missing: For a gap in a predictor: "refuse", "trim" to the longest complete stretch of periods,
             or "drop" the series.
+        check: The model's own limit on its periods and predictors, to be heard before any lag is made.
     """
     if missing not in gaps.POLICIES:
         raise ValueError(f"missing must be one of {quoted(gaps.POLICIES)}, not {missing!r}")
     predictor_shifts, own_shifts = shifts(lags, own_lags, horizon)
-    response, predictors, dates, formula_intercept, notes = gather(y, X, columns, exclude)
+    response, predictors, dates, formula_intercept, notes, categories = gather(y, X, columns, exclude)
     intercept = bool(intercept) and formula_intercept
     _check_response(response)
     longest = max(own_shifts + (predictor_shifts if predictors.shape[1] else []), default=0)
     if len(response) - longest < _FEWEST_PERIODS:
         raise ValueError(f"a lag of {longest} leaves fewer than {_FEWEST_PERIODS} of {len(response)} periods")
-    layout, values = lagged(response, predictors, predictor_shifts, own_shifts)
 
     wanted = between(dates, start, end)
     too_early = wanted & (np.arange(len(response)) < longest)
     if too_early.any():
         notes.append(f"The lags use up {spans(response.index, too_early)}.")
     rows = np.flatnonzero(wanted & ~too_early)
+    if longest:
+        _check_lags(response, predictors, rows, (predictor_shifts, own_shifts), missing, check)
+    layout, values = lagged(response, predictors, predictor_shifts, own_shifts)
     unusable = gaps.follows_gap(response, predictors, layout)[rows]
     target = response.iloc[rows].mask(unusable)
     if unusable.any():
@@ -127,8 +134,36 @@ def build_design(
         "columns": [column._asdict() for column in layout],
         "placeholder_rows": placeholders,
     }
+    if plain := {
+        term: v for term, v in categories.items() if all(isinstance(x, str | int | float) for x in v)
+    }:
+        recipe["categories"] = plain
     target.attrs = {}
     return Design(target, matrix, intercept, recipe, future, (*notes, *cut, *ends, *filled, *unknown))
+
+
+def _check_lags(
+    response: pd.Series,
+    predictors: pd.DataFrame,
+    rows: np.ndarray,
+    orders: tuple[list[int], list[int]],
+    missing: str,
+    check: SizeCheck | None,
+) -> None:
+    """`check` is given the least that the gaps could leave, so that it refuses nothing that would fit."""
+    (lags, own), series = map(len, orders), predictors.shape[1]
+    with about(f"with lags ({lags:,} of each series) and own_lags ({own:,})"):
+        complete = int(predictors.notna().all().sum())
+        if check and (missing != "trim" or complete == series):
+            sure = series if missing == "refuse" else complete
+            unbroken = (
+                response.notna().rolling(max(orders[0] * bool(series) + orders[1]) + 1).min().to_numpy()[rows]
+                == 1
+            )
+            periods = int(np.ptp(rows[unbroken])) + 1 if unbroken.any() else 0
+            check(periods, max(own, lags * sure) if response.name in predictors else own + lags * sure)
+        if (added := len(response) * (own + (lags - 1) * series)) > MOST_LAGGED:
+            raise ValueError(f"{added:,} lagged values is past the limit of {MOST_LAGGED:,}: use fewer lags")
 
 
 def _future(known: pd.DataFrame, index: pd.Index, first: int, reach: int) -> tuple[pd.DataFrame, list[str]]:

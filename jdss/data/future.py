@@ -1,14 +1,18 @@
-"""The periods after a sample, and the predictors that a user supplies for them."""
+"""The periods after a sample, and the predictors and outcomes that a user supplies for them."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from jdss.data.columns import as_array, as_numbers, locate, quoted, require_known, with_text_names
+from jdss.data.columns import as_array, as_numbers, locate, quoted, require_known, row_name, with_text_names
 from jdss.data.dates import dates_of
+from jdss.data.frames import as_pandas, with_dates
 from jdss.data.periods import as_periods, following_dates, is_dated, require_distinct
+
+_FEWEST_REPEATED = 3  # rows; a scenario may well begin with the last values
 
 
 def next_periods(index: pd.Index, n: int) -> pd.Index:
@@ -25,14 +29,24 @@ def next_periods(index: pd.Index, n: int) -> pd.Index:
     return pd.Index(last + step * np.arange(1, n + 1), name=index.name)
 
 
-def new_rows(names: Sequence[str], X_new: Any, index: pd.Index) -> pd.DataFrame:
+def as_table(X_new: Any) -> Any:
+    """Any table or mapping of columns as a DataFrame, indexed by its dates if a column holds them."""
+    X_new = as_pandas(X_new)
+    if isinstance(X_new, Mapping):
+        one_row = all(np.ndim(value) == 0 for value in X_new.values())
+        X_new = pd.DataFrame([X_new] if one_row else {name: as_pandas(v) for name, v in X_new.items()})
+    return with_dates(with_text_names(X_new))[0] if isinstance(X_new, pd.DataFrame) else X_new
+
+
+def new_rows(names: Sequence[str], X_new: Any, sample: pd.DataFrame, timeless: bool = False) -> pd.DataFrame:
     """Checked predictors for the periods to forecast, as float64 columns in the order of `names`.
 
-    Frames, mappings and a Series indexed by name are matched by name; arrays by position. The rows keep
-    their own labels unless those are just 0, 1, 2, ...; otherwise they follow the sample's `index`.
+    Tables, mappings and a Series indexed by name are matched by name; arrays by position. Rows that belong to
+    the fitted predictors `sample` are passed over. If no others are left they are refused, unless the model
+    is `timeless`. The rest keep their own labels unless those are row numbers, which follow the sample's.
     """
-    names = list(names)
-    frame = _as_rows(names, X_new)
+    names, index = list(names), sample.index
+    frame = _as_rows(names, as_table(X_new))
     if len(frame) == 0:
         raise ValueError("X_new has no rows")
     absent = pd.Index(names).difference(frame.columns, sort=False).tolist()
@@ -42,24 +56,107 @@ def new_rows(names: Sequence[str], X_new: Any, index: pd.Index) -> pd.DataFrame:
         except ValueError as error:
             raise ValueError(f"X_new lacks the predictors {quoted(absent)} ({error})") from None
     frame = frame[names]
-    dates = dates_of(frame.index)
-    if dates is not None:
+    if (dates := dates_of(frame.index)) is not None:
         require_distinct(dates)
         frame = frame.iloc[dates.argsort()]
-    elif frame.index.dtype.kind in "iu" and (
-        index.dtype.kind not in "iu" or frame.index.equals(pd.RangeIndex(len(frame)))
-    ):
-        frame = frame.set_axis(next_periods(index, len(frame)))
+    old = _in_sample(frame, sample[names])
+    if not (timeless and old.all()):
+        frame = _later(frame, old, index)
+        if frame.index.dtype.kind in "iu" and not _goes_on(frame.index, index):
+            frame = frame.set_axis(next_periods(index, len(frame)))
     frame = as_numbers(frame)
     if frame.isna().to_numpy(dtype=bool).any():
         raise ValueError(f"X_new has missing values in {locate(frame.isna())}: a forecast needs them all")
     return frame
 
 
+def after_sample(rows: pd.DataFrame, sample: pd.DataFrame | pd.Index) -> pd.DataFrame:
+    """Those rows that do not belong to the fitted series `sample`, or to its periods."""
+    sample = pd.DataFrame(index=sample) if isinstance(sample, pd.Index) else sample
+    shared = sample.columns.intersection(rows.columns)
+    return _later(rows, _in_sample(rows[shared], sample[shared]), sample.index)
+
+
+def outcomes(table: pd.DataFrame, periods: pd.Index, what: str) -> pd.DataFrame:
+    """The rows for these periods, by date or label. Where the labels cannot say, all the rows."""
+    given, wanted = dates_of(table.index), dates_of(periods)
+    if given is None or wanted is None:
+        return table.loc[periods] if periods.isin(table.index).all() else table
+    given, wanted = _alike(given, wanted)
+    if not (found := wanted.isin(given)).all():
+        raise ValueError(
+            f"{what} has no row for {row_name(periods, found.argmin())}: supply it, or pass an array to "
+            "match by position"
+        )
+    return table.set_axis(given).loc[wanted]
+
+
+def _alike(new: pd.Index, known: pd.Index) -> tuple[pd.Index, pd.Index]:
+    """Two sets of dates in one form: periods if either has them, so that a date matches its period."""
+    spans = [dates.freq for dates in (known, new) if isinstance(dates, pd.PeriodIndex)]
+
+    def converted(dates: pd.Index) -> pd.Index:
+        if isinstance(dates, pd.PeriodIndex):
+            return dates.asfreq(spans[0], "start")
+        if spans:
+            return dates.tz_localize(None).to_period(spans[0])
+        return dates if new.tz and known.tz else dates.tz_localize(None)
+
+    return converted(new), converted(known)
+
+
+def _in_sample(rows: pd.DataFrame, sample: pd.DataFrame) -> np.ndarray:
+    """Mark the rows up to the sample's end. Their labels tell, unless those may be mere row numbers."""
+    labels, index = rows.index, sample.index
+    new, known = dates_of(labels), dates_of(index)
+    if new is not None and known is not None:
+        new, known = _alike(new, known if (periods := as_periods(known)) is None else periods)
+        last = known[-1].end_time if isinstance(known, pd.PeriodIndex) else known[-1]
+        return np.asarray((new.start_time if isinstance(new, pd.PeriodIndex) else new) <= last)
+    if labels.dtype.kind not in "iuf":
+        return labels.isin(index)
+    if index.dtype.kind in "iuf" and index.is_monotonic_increasing and not _is_count(labels):
+        named = labels.name is not None and labels.name == index.name
+        if named or index[-1] in labels:
+            return np.asarray(labels <= index[-1])
+    return np.arange(len(rows)) < _end_of_copy(rows, sample)
+
+
+def _end_of_copy(rows: pd.DataFrame, sample: pd.DataFrame) -> int:
+    """How many rows it takes to repeat the sample's last values, from the first row on or in full; or 0.
+
+    Values that recur, as dummies do, could be the same by chance, and count for nothing.
+    """
+    if sample.shape[1] == 0:
+        return 0
+    new, known = rows.apply(pd.to_numeric, errors="coerce").to_numpy(float), sample.to_numpy(float)
+    same: Any = partial(np.isclose, rtol=1e-12, atol=0, equal_nan=True)
+    for end in (np.flatnonzero(same(new, known[-1]).all(1))[::-1] + 1).tolist():
+        shared = min(end, len(known))
+        if shared >= _FEWEST_REPEATED and same(new[end - shared : end], known[-shared:]).all():
+            return end if 2 * len(sample.drop_duplicates()) > len(sample) else 0
+    return 0
+
+
+def _later(rows: pd.DataFrame, old: np.ndarray, index: pd.Index) -> pd.DataFrame:
+    if old.all():
+        raise ValueError(
+            f"the new rows all lie inside the sample, which ends at {row_name(index, -1)}: supply later "
+            "periods, or end the fit earlier with the end option"
+        )
+    return rows[~old]
+
+
+def _is_count(labels: pd.Index) -> bool:
+    return labels.name is None and labels.equals(pd.RangeIndex(len(labels)))
+
+
+def _goes_on(labels: pd.Index, index: pd.Index) -> bool:
+    """Whether whole numbers label later periods of the sample's `index`."""
+    return index.dtype.kind in "iu" and not _is_count(labels) and labels.min() > index.max()
+
+
 def _as_rows(names: list[str], X_new: Any) -> pd.DataFrame:
-    if isinstance(X_new, Mapping):
-        one_row = all(np.ndim(value) == 0 for value in X_new.values())
-        X_new = pd.DataFrame([X_new] if one_row else X_new)
     if isinstance(X_new, pd.Series):
         if len(names) == 1 and names[0] not in X_new.index.astype(str):
             X_new = X_new.to_frame(names[0])

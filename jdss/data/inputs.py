@@ -1,4 +1,4 @@
-"""From arrays, pandas objects, a column name or a formula to named numbers in date order."""
+"""From arrays, tables, a column name or a formula to named numbers in date order."""
 
 import re
 from collections.abc import Sequence
@@ -9,8 +9,6 @@ import pandas as pd
 from jdss.data.columns import (
     as_array,
     as_numbers,
-    non_numeric,
-    numbers_in,
     quoted,
     require_known,
     require_unique,
@@ -18,6 +16,7 @@ from jdss.data.columns import (
     with_text_names,
 )
 from jdss.data.dates import dates_of
+from jdss.data.frames import as_pandas, text_columns, with_dates
 from jdss.data.periods import on_calendar, require_distinct
 
 Names = str | Sequence[str]
@@ -31,19 +30,26 @@ class Variables(NamedTuple):
     dates: pd.Index
     intercept: bool
     notes: list[str]
+    categories: dict[str, list[Any]]
 
 
 def gather(y: Any, X: Any, columns: Names | None, exclude: Names) -> Variables:
     chosen = None if columns is None else as_names(columns)
     if isinstance(y, str):
-        return _from_table(y, X, chosen, as_names(exclude))
+        return _from_table(y, as_pandas(X), chosen, as_names(exclude))
     response, predictors = _aligned(y, X)
-    predictors = predictors[_select(predictors, predictors.columns.tolist(), chosen, as_names(exclude))]
-    notes = list(predictors.attrs.get("notes", ()))
+    predictors, date_column = with_dates(predictors)
+    usable = [name for name in predictors.columns.tolist() if name != date_column]
+    predictors = predictors[_select(predictors, usable, chosen, as_names(exclude))]
+    notes = [*predictors.attrs.get("notes", ()), *_time_note(date_column)]
     # The response may share its name with a predictor, so the two are sorted apart.
+    response, dates, moved = _in_order(as_numbers(response.set_axis(predictors.index)))
     predictors, _, _ = _in_order(as_numbers(predictors))
-    response, dates, moved = _in_order(as_numbers(response))
-    return Variables(response.iloc[:, 0], predictors, dates, True, notes + moved)
+    return Variables(response.iloc[:, 0], predictors, dates, True, notes + moved, {})
+
+
+def _time_note(date_column: str | None) -> list[str]:
+    return [] if date_column is None else [f"The column {date_column!r} is taken as time."]
 
 
 def as_names(names: Names) -> list[str]:
@@ -74,18 +80,13 @@ def _in_order(frame: pd.DataFrame) -> tuple[pd.DataFrame, pd.Index, list[str]]:
 def _from_table(y: str, X: Any, chosen: list[str] | None, exclude: list[str]) -> Variables:
     if not isinstance(X, pd.DataFrame):
         raise ValueError(
-            f"y={y!r} is a column name or a formula, so X must be the table: a pandas DataFrame, such as "
-            "jdss.read_table makes from a file"
+            f"y={y!r} is a column name or a formula, so X must be the table: a pandas, polars or Arrow one, "
+            "such as jdss.read_table makes from a file"
         )
-    table = with_text_names(X)
-    text = [name for name in non_numeric(table) if numbers_in(table[name]).isna().all()]
-    text = [name for name in text if table[name].notna().any()]
-    date_column = None
-    if table.index.dtype.kind in "iu":
-        date_column = next((name for name in text if dates_of(pd.Index(table[name])) is not None), None)
-    if date_column is not None:
-        table = table.set_index(date_column, drop=False)
-    table, dates, notes = _in_order(table)
+    table, date_column = with_dates(with_text_names(X))
+    text, categories = text_columns(table), dict[str, list[Any]]()
+    table, dates, moved = _in_order(table)
+    notes = [*X.attrs.get("notes", ()), *_time_note(date_column), *moved]
     unusable = set(text)
     usable = [name for name in table.columns.tolist() if name not in unusable]
 
@@ -95,7 +96,9 @@ def _from_table(y: str, X: Any, chosen: list[str] | None, exclude: list[str]) ->
 
         if chosen is not None:
             raise ValueError("give either a formula or the columns option, not both")
-        response, predictors, intercept = evaluate(y, table, _select(table, usable, None, exclude))
+        response, predictors, intercept, categories = evaluate(
+            y, table, _select(table, usable, None, exclude)
+        )
         predictors = predictors.drop(columns=exclude, errors="ignore")
         text = [name for name in text if "." in y and not re.search(rf"(?<!\w){re.escape(name)}(?!\w)", y)]
     else:
@@ -107,11 +110,12 @@ def _from_table(y: str, X: Any, chosen: list[str] | None, exclude: list[str]) ->
     ignored = [name for name in text if name != date_column and name not in exclude]
     if ignored and chosen is None:
         notes.append(f"Columns that hold no numbers are not used: {quoted(ignored)}.")
-    return Variables(response, predictors, dates, intercept, [*X.attrs.get("notes", ()), *notes])
+    return Variables(response, predictors, dates, intercept, notes, categories)
 
 
 def _as_frame(values: Any, what: str) -> pd.DataFrame:
     """`y` or `X` as a frame; columns without names are called y, or x1 to xq."""
+    values = as_pandas(values)
     if isinstance(values, pd.DataFrame):
         return with_text_names(values)
     if isinstance(values, pd.Series) and values.name is not None:
@@ -131,7 +135,7 @@ def _aligned(y: Any, X: Any) -> tuple[pd.DataFrame, pd.DataFrame]:
     if len(response) != len(predictors):
         hint = "; X needs one row per period, so transpose it" if predictors.shape[1] == len(response) else ""
         raise ValueError(f"y has {len(response)} rows but X has {len(predictors)}: the lengths differ{hint}")
-    if not isinstance(X, pd.Series | pd.DataFrame):
+    if not isinstance(X, pd.Series | pd.DataFrame):  # only pandas labels its rows
         return response, predictors.set_axis(response.index)
     if not isinstance(y, pd.Series | pd.DataFrame):
         return response.set_axis(predictors.index), predictors

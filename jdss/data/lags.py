@@ -9,6 +9,8 @@ import pandas as pd
 from jdss.base.checks import require_count
 from jdss.data.columns import require_unique
 
+LONGEST_LAG = 50_000
+
 
 class Column(NamedTuple):
     """The series `source`, dated `lag` periods before the response; `own` if it is the response."""
@@ -26,18 +28,18 @@ def shifts(
 
     Lag 1 is the latest value known when the forecast is made, `horizon` periods before the response.
     """
-    extra = 0 if horizon is None else require_count("horizon", horizon, 1) - 1
+    extra = 0 if horizon is None else require_count("horizon", horizon, 1, LONGEST_LAG) - 1
     if lags is None:
         orders = [0 if horizon is None else 1]
     elif isinstance(lags, Iterable) and not isinstance(lags, str):
-        orders = sorted({require_count("each of lags", lag, 0) for lag in lags})
+        orders = sorted({require_count("each of lags", lag, 0, LONGEST_LAG) for lag in lags})
     else:
-        orders = list(range(1, require_count("lags", lags, 0) + 1)) or [0]
+        orders = list(range(1, require_count("lags", lags, 0, LONGEST_LAG) + 1)) or [0]
     if not orders:
         raise ValueError("lags is empty: give at least one lag, or None for unlagged predictors")
     if horizon is not None and orders[0] == 0:
         raise ValueError(f"lag 0 is not known {horizon} period(s) ahead: with a horizon, lags start at 1")
-    own = range(1, require_count("own_lags", own_lags, 0) + 1)
+    own = range(1, require_count("own_lags", own_lags, 0, LONGEST_LAG) + 1)
     return [order + extra for order in orders], [order + extra for order in own]
 
 

@@ -20,6 +20,7 @@ from jdss.data.columns import (
     with_text_names,
 )
 from jdss.data.design import INTERCEPT, Design
+from jdss.data.frames import as_pandas
 from jdss.data.inputs import Names, as_names, gather
 from jdss.data.lags import Column
 from jdss.data.periods import between
@@ -160,16 +161,16 @@ def read_series(
     Y: Any, columns: Names | None = None, exclude: Names = ()
 ) -> tuple[pd.DataFrame, pd.Index, list[str]]:
     """Numbers in date order, their dates, and notes. Columns without names are called y1 to ym."""
-    if not isinstance(Y, pd.DataFrame):
+    if not isinstance(Y := as_pandas(Y), pd.DataFrame):
         Y = pd.DataFrame(as_array(Y, "Y")).rename(columns=lambda j: f"y{j + 1}")
     Y = with_text_names(Y)
     require_known([*as_names(() if columns is None else columns), *as_names(exclude)], Y.columns.tolist())
     stand_in = "y" * (1 + max(map(len, Y.columns), default=0))  # a response that is none of the columns
     table = pd.concat([Y, pd.Series(0.0, Y.index, name=stand_in)], axis=1)
     table.attrs = Y.attrs
-    _, series, dates, _, notes = gather(stand_in, table, columns, exclude)
-    series.attrs = {}
-    return series, dates, notes
+    found = gather(stand_in, table, columns, exclude)
+    found.predictors.attrs = {}
+    return found.predictors, found.dates, found.notes
 
 
 def _resolve_gaps(table: pd.DataFrame, missing: str) -> tuple[pd.DataFrame, list[str]]:

@@ -9,9 +9,9 @@ import jax
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from jaxtyping import Array
-from threadpoolctl import threadpool_limits
 
 from jdss.base.checks import require_count
+from jdss.engine.blas import one_blas_thread
 from jdss.engine.chains import Chains, Chunk, Job, Pace, batched_chunk, batched_start, draw_size, seed_words
 from jdss.engine.run import Course, Present, Progress, Run, Schedule, ignore, run
 from jdss.engine.step import State
@@ -117,7 +117,7 @@ def _in_groups(
             _Lane(Course(job, schedule, draw_bytes, present, progress), seed, pace)
             for job, seed, present in group
         ]
-        with threadpool_limits(1, "blas"), jax.enable_x64(True):
+        with one_blas_thread, jax.enable_x64(True):
             _sweep_group(lanes, width, by_job, pace.room)
         while lanes:
             yield lanes.pop(0).outcome()

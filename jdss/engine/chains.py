@@ -26,6 +26,8 @@ Arrays = dict[str, Any]
 Sink = Callable[[slice, int, Arrays, int], None]
 Chunk = tuple[int, int]  # the draws of one call, and the sweeps to a draw
 
+MOST_CHAIN_CELLS = 100_000_000  # chains times periods times predictors; the fewest draws take 32 GB
+
 _CHUNK_CELLS = 2_000_000  # stored in one call, or up to five times that to make four draws
 _CHUNK_WORK = 30_000_000  # cells swept in one call, so that Ctrl-C and the progress bar are heard
 
@@ -135,6 +137,15 @@ def draw_size(job: Job) -> tuple[int, int]:
         state = _single_start.eval_shape(np.zeros(2, np.uint32), job)
         draw = jax.eval_shape(lambda m, s: _record(m, s, s.paths.beta[:, 0]), job.model, state)
     return draw["beta"].size, sum(array.size * array.dtype.itemsize for array in draw.values())
+
+
+def check_chains(count: int, cells: int) -> None:
+    """`cells` is the number of coefficients in one draw."""
+    if count * cells > MOST_CHAIN_CELLS:
+        raise ValueError(
+            f"chains is {count:,}, past the limit of {MOST_CHAIN_CELLS // cells:,} for these data: chains "
+            f"times periods times predictors may be {MOST_CHAIN_CELLS:,}"
+        )
 
 
 def usable_cores() -> int:

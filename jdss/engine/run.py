@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
-from jdss.base.checks import require_count, require_positive
+from jdss.base.checks import HIGHEST_CAP, require_count, require_positive
+from jdss.engine.blas import one_blas_thread
 from jdss.engine.chains import Arrays, Chains, Chunk, Job, Pace, sweeps_in, usable_cores
 from jdss.engine.convergence import Verdict, judge, relevance_error
 from jdss.engine.ending import Ending
@@ -18,6 +18,10 @@ from jdss.engine.store import Store, capacity
 Progress = Callable[[str, int, int], None]
 # Rewrites new draws in place, in the units in which they are to be judged and kept.
 Present = Callable[[Arrays], None]
+
+MOST_CHAINS = 10_000
+MOST_SWEEPS = 100_000_000
+MOST_MEMORY = 10_000  # gigabytes
 
 _FIRST_LOOK = 500
 _MOST_KEPT = 1000  # draws of each chain, when running until converged
@@ -36,12 +40,13 @@ class Schedule:
     memory: float = 1.0
 
     def __post_init__(self) -> None:
-        for name, least in ("chains", 1), ("warmup", 0), ("draws", 1), ("max_draws", 1):
-            value = getattr(self, name)
-            if name != "draws" or value is not None:
-                require_count(name, value, least)
+        require_count("chains", self.chains, 1, MOST_CHAINS)
+        require_count("warmup", self.warmup, 0, MOST_SWEEPS)
+        if self.draws is not None:
+            require_count("draws", self.draws, 1, MOST_SWEEPS)
+        require_count("max_draws", self.max_draws, 1, HIGHEST_CAP)
         require_positive("precision", self.precision)
-        require_positive("memory", self.memory)
+        require_positive("memory", self.memory, MOST_MEMORY)
 
     def thinning(self, draw_bytes: int) -> tuple[int, int]:
         """The sweeps to a stored draw at first, and the draws that a chain has room for."""
@@ -75,7 +80,7 @@ def _straight_through(chains: Chains, course: "Course") -> None:
 def finish(
     chains: Chains, course: "Course", drive: Callable[[Chains, "Course"], None] = _straight_through
 ) -> Run:
-    with threadpool_limits(1, "blas"):
+    with one_blas_thread:
         drive(chains, course)
     return course.result(chains.gather())
 

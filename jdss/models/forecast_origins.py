@@ -5,8 +5,8 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
+from jdss.engine.blas import one_blas_thread
 from jdss.engine.chains import Chains, Job
 from jdss.engine.convergence import judge
 from jdss.engine.run import Schedule, ignore, run
@@ -77,5 +77,5 @@ class Refitter:
         """To the next window. All of the last run tunes the sampler better than a short warm-up could."""
         chains.job = job._replace(tuning=job.model.prior.retune(chains.job.tuning, job.data, self._means))
         if sweeps := int(_LATER_WARMUP * self.schedule.warmup):
-            with threadpool_limits(1, "blas"):
+            with one_blas_thread:
                 chains.skip(sweeps, ignore)

@@ -26,7 +26,9 @@ def prior_draws(prior: Any, scaling: Scaling, periods: int, period: int, seed: i
     cells = len(scaling.x_unit) * (periods + 10)
     count, batch = int(np.clip(_WORK // cells, _FEWEST, _MOST)), max(1, _BATCH // cells)
     with jax.enable_x64(True), jax.default_device(jax.devices("cpu")[0]):
-        beta = np.array(_simulate(jax.random.key(seed), prior, period, periods, batch, -(-count // batch)))
+        beta = np.array(
+            _simulate(jax.random.key(seed % 2**63), prior, period, periods, batch, -(-count // batch))
+        )
     beta = beta.reshape(-1, len(scaling.x_unit))
     scaling.restore_coefficients(beta[..., None])
     return beta

@@ -7,6 +7,7 @@ import numpy as np
 
 from jdss.base.checks import require_positive
 from jdss.engine.chains import Arrays, Job
+from jdss.engine.run import MOST_MEMORY
 from jdss.engine.store import FEWEST_KEPT
 from jdss.models.regression import MOST_CELLS, MOST_PERIODS, Specification
 from jdss.models.scaling import Scaling
@@ -80,7 +81,7 @@ def share_memory(memory: float | None, chains: int, kept_bytes: int, working_byt
     working, fewest = chains * FEWEST_KEPT * working_bytes / 1e9, -(-FEWEST_DRAWS // chains)
     kept = chains * fewest * kept_bytes / 1e9
     memory = max(_USUAL_MEMORY, working + kept) if memory is None else memory
-    require_positive("memory", memory)
+    require_positive("memory", memory, MOST_MEMORY)
     if memory < working + kept:
         raise ValueError(
             f"memory={memory:g} is too little for this system's draws: allow at least "

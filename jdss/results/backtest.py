@@ -115,14 +115,15 @@ def require_model(baseline: str, models: list[str]) -> str:
 def diebold_mariano(gain: np.ndarray, horizon: int) -> tuple[float, float]:
     """The statistic and two-sided p-value for a mean gain of zero, or NaN if there is nothing to test.
 
-    The variance is Newey and West's, with the larger of h − 1 and ∛n lags. The small-sample correction and
-    the t reference are those of Harvey, Leybourne and Newbold.
+    The gain's variance is estimated from its slowest cosine waves, and the reference is a t distribution with
+    a degree of freedom for each. Overlapping forecasts damp the faster waves, as a moving sum of `horizon`
+    terms does, so each is first divided by that damping.
     """
     n = len(gain)
     if n < max(_FEWEST_TESTED, 2 * horizon) or np.ptp(gain) == 0:
         return np.nan, np.nan
-    lags, centred = max(horizon - 1, int(np.cbrt(n))), gain - gain.mean()
-    covariances = np.array([centred[lag:] @ centred[: n - lag] / n for lag in range(lags + 1)])
-    variance = 2 * covariances @ (1 - np.arange(lags + 1) / (lags + 1)) - covariances[0]
-    statistic = gain.mean() * np.sqrt((n + 1 - 2 * horizon + horizon * (horizon - 1) / n) / variance)
-    return statistic, 2 * scipy.stats.t.sf(abs(statistic), n - 1)
+    waves = int(min(np.cbrt(n * n), n / (2 * horizon)))
+    cycles = np.arange(1, waves + 1) / (2 * n)  # in one period
+    level, *slowest = scipy.fft.dct(gain, norm="ortho")[: waves + 1]
+    statistic = level / np.sqrt(np.mean((slowest * np.sinc(cycles) / np.sinc(horizon * cycles)) ** 2))
+    return statistic, 2 * scipy.stats.t.sf(abs(statistic), waves)

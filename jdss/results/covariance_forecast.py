@@ -12,8 +12,8 @@ import pandas as pd
 from jdss.base.checks import require_count
 from jdss.base.warnings import FewDrawsWarning
 from jdss.data.columns import as_array, locate, row_name
-from jdss.data.dates import dates_of
-from jdss.data.design import next_periods
+from jdss.data.frames import as_pandas
+from jdss.data.future import next_periods, outcomes
 from jdss.data.system import System, read_series
 from jdss.models import triangular_forecast
 from jdss.models.forecast import Prediction
@@ -135,34 +135,15 @@ class SystemForecast(CovariancePaths):
         result[::2] += self.system.centre
         return result
 
-    def _alike(self, new: Any) -> tuple[pd.Index, pd.Index]:
-        """New dates and the forecast's, as periods if either are, so that a date matches its period."""
-        both = new, dates_of(self.index)
-        spans = [dates.freq for dates in both if isinstance(dates, pd.PeriodIndex)]
-        new, ahead = (
-            d.tz_localize(None).to_period(spans[0]) if spans and isinstance(d, pd.DatetimeIndex) else d
-            for d in both
-        )
-        return new, ahead
-
     def _actual(self, Y_new: Any) -> np.ndarray:
-        if isinstance(Y_new, pd.Series):
+        if isinstance(Y_new := as_pandas(Y_new), pd.Series):
             Y_new = Y_new.to_frame().T
         if isinstance(Y_new, pd.DataFrame):
             numbered = Y_new.columns.equals(pd.RangeIndex(len(self.series))) and "0" not in self.series
             table, dates, _ = read_series(
                 Y_new.set_axis(self.series, axis=1) if numbered else Y_new, self.series
             )
-            new, ahead = dates_of(dates), dates_of(self.index)
-            dated = new is not None and ahead is not None
-            labels, wanted = (i.astype(str) for i in (self._alike(new) if dated else (dates, self.index)))
-            if wanted.isin(labels).all():
-                table = table.set_axis(labels).loc[wanted]
-            elif dated:
-                due = wanted[~wanted.isin(labels)][0]
-                raise ValueError(
-                    f"Y_new has no row for {due}: supply it, or pass an array to match by position"
-                )
+            table = outcomes(table.set_axis(dates), self.index, "Y_new")
         else:
             table = read_series(np.atleast_2d(as_array(Y_new, "Y_new")))[0]
         if table.shape != (len(self.index), len(self.series)):

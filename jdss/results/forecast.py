@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from jdss.base.checks import require_count
-from jdss.data.columns import as_array, as_numbers, row_name
+from jdss.data.columns import as_array, as_numbers, require_known, row_name
+from jdss.data.future import as_table, outcomes
 from jdss.models.forecast import Prediction, predict
 from jdss.models.forecast_laws import Mixture, describe, score
 from jdss.results.decisions import tails
@@ -57,10 +58,15 @@ class Forecast:
     def score(self, y_new: Any) -> pd.DataFrame:
         """A row for each period: actual, log_score, crps, pit and squared_error. NaN scores a NaN.
 
-        `y_new` has a value for each period, or is a Series whose labels include the forecast's.
+        `y_new` has a value for each period. A Series, or a table with the response's column, is matched by
+        its dates or labels.
         """
-        if isinstance(y_new, pd.Series) and self.index.isin(y_new.index).all():
-            y_new = y_new.loc[self.index]
+        y_new = as_table(y_new)
+        if isinstance(y_new, pd.DataFrame) and y_new.shape[1] != 1:
+            require_known([str(self.history.name)], y_new.columns.tolist())
+            y_new = y_new[str(self.history.name)]
+        if isinstance(y_new, pd.Series | pd.DataFrame):
+            y_new = outcomes(pd.DataFrame(y_new), self.index, "y_new")
         values = as_array([y_new] if np.isscalar(y_new) else y_new, "y_new").ravel()
         if len(values) != len(self.index):
             raise ValueError(

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from jdss.data.dates import dates_of
-from jdss.data.design import next_periods
+from jdss.data.future import next_periods
 from jdss.results.plots_style import COLOURS, FONT_SIZE, draw_band, new_figure, set_title, time_axis
 
 if TYPE_CHECKING:

@@ -1,16 +1,16 @@
 """The predictors of the periods to forecast."""
 
 import re
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from jdss.base.checks import require_count
-from jdss.data.columns import quoted, row_name, with_text_names
+from jdss.data.columns import quoted, row_name
 from jdss.data.dates import dates_of
-from jdss.data.design import Design, new_rows, next_periods
+from jdss.data.design import Design
+from jdss.data.future import as_table, new_rows, next_periods
 from jdss.data.periods import as_periods
 
 MOST_STEPS = 1000
@@ -21,17 +21,20 @@ def own_lags(design: Design) -> dict[str, int]:
     return {column["name"]: column["lag"] for column in design.recipe["columns"] if column["own"]}
 
 
-def future_rows(design: Design, X_new: Any, steps: int | None) -> pd.DataFrame:
-    """A row of predictors for each period, with NaN for a lag of the response that is yet to be simulated."""
+def future_rows(design: Design, X_new: Any, steps: int | None, static: bool = False) -> pd.DataFrame:
+    """A row of predictors for each period, with NaN for a lag of the response that is yet to be simulated.
+
+    A `static` fit can also predict periods of its sample, if all their predictors are supplied.
+    """
     if steps is not None:
         require_steps(steps)
     others = [name for name in design.X.columns if name not in own_lags(design)]
     if isinstance(X_new, int) and len(design.X.columns) != 1:
         raise ValueError(f"X_new holds new predictors: for a number of periods, write steps={X_new}")
     if X_new is not None:
-        rows = _supplied(design, X_new, others)
+        rows = _supplied(design, as_table(X_new), others, static)
         if steps is not None and steps > len(rows):
-            raise ValueError(f"steps={steps}, but X_new has only {len(rows)} row(s)")
+            raise ValueError(f"steps={steps}, but X_new has only {len(rows)} row(s) to forecast")
     elif others:
         rows = design.future
         if len(rows) < (steps or 1):
@@ -51,27 +54,24 @@ def require_steps(steps: int) -> None:
         raise ValueError(f"a forecast of {steps:,} periods is past the limit of {MOST_STEPS:,}")
 
 
-def _supplied(design: Design, X_new: Any, others: list[str]) -> pd.DataFrame:
+def _supplied(design: Design, X_new: Any, others: list[str], static: bool) -> pd.DataFrame:
     """The user's rows. They may leave out the response's own lags."""
     names = design.X.columns.tolist()
-    if isinstance(X_new, Mapping | pd.DataFrame):
-        given = {str(name) for name in X_new}
+    if isinstance(X_new, pd.DataFrame):
+        given = set(X_new.columns)
         if design.recipe["formula"] and not given.issuperset(others):
             X_new = _evaluated(design, X_new, [name for name in others if name not in given])
         names = [name for name in names if name in others or name in given]
     elif isinstance(X_new, pd.Series) and others and set(others) <= set(X_new.index):
         names = [name for name in names if name in X_new.index]
-    rows = new_rows(names, X_new, design.y.index)
+    rows = new_rows(names, X_new, design.X, static and len(names) == design.X.shape[1])
     return rows.set_axis(_on_calendar(design.y.index, rows.index))
 
 
-def _evaluated(design: Design, X_new: Any, absent: list[str]) -> pd.DataFrame:
+def _evaluated(design: Design, table: pd.DataFrame, absent: list[str]) -> pd.DataFrame:
     """X_new with the formula's terms added, from its raw columns."""
     from jdss.data.formula import beyond_one_row, evaluate
 
-    if isinstance(X_new, Mapping):
-        X_new = pd.DataFrame({name: np.atleast_1d(values) for name, values in X_new.items()})
-    table = with_text_names(X_new)
     unlagged = {column["name"] for column in design.recipe["columns"] if column["lag"] == 0}
     terms = [name for name in absent if name in unlagged and re.search(r"[(:]|\*\*", name)]
     if len(terms) < len(absent):
@@ -83,8 +83,12 @@ def _evaluated(design: Design, X_new: Any, absent: list[str]) -> pd.DataFrame:
             f"columns {quoted(absent)}"
         )
     dot = [name for name in design.X.columns if name in table.columns]
-    made = evaluate(f"`new response` ~ {right}", table.assign(**{"new response": 0.0}), dot)[1]
-    if unmade := [name for name in absent if name not in made.columns]:
+    known = design.recipe.get("categories", {})
+    _, made, _, found = evaluate(
+        f"`new response` ~ {right}", table.assign(**{"new response": 0.0}), dot, known
+    )
+    guessed = any("levels" not in term for term in found.keys() - known.keys())
+    if unmade := [name for name in absent if guessed or name not in made.columns]:
         raise ValueError(
             f"the formula does not make {quoted(unmade)} from X_new: supply those columns, or fit with "
             "C(x, levels=[...]) so that every category is known"

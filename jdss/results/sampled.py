@@ -9,7 +9,7 @@ import numpy as np
 
 from jdss.base.warnings import ConvergenceWarning
 from jdss.data.design import Design
-from jdss.engine.chains import Chains, Job, usable_cores
+from jdss.engine.chains import Chains, Job, check_chains, usable_cores
 from jdss.engine.checkpoint import Checkpoint
 from jdss.engine.devices import choose_devices
 from jdss.engine.progress import progress_bar
@@ -43,6 +43,7 @@ class Plan(NamedTuple):
         earlier: Fit | None = None,
     ) -> "Plan":
         job, scaling = specification.job(design.y.to_numpy(), design.matrix, design.names, design.intercept)
+        check_chains(schedule.chains, job.data.X.size)
         return cls(design, specification, schedule, int(seed), job, scaling, earlier)
 
     def checkpoint(self, path: Location, devices: list[Any] | None) -> Checkpoint | None:
@@ -78,9 +79,9 @@ class Plan(NamedTuple):
             vars(fitted)["verdict"] = run.verdict
         return fitted
 
-    def warn_if_capped(self, fit: Fit, label: str = "", depth: int = 1) -> None:
+    def warn_if_unconverged(self, fit: Fit, label: str = "", depth: int = 1) -> None:
         """The warning points at the user's call, which is `depth` calls above this one."""
-        if self.schedule.draws is None and not fit.converged:
+        if not fit.converged:
             warnings.warn(label + fit.advice(), ConvergenceWarning, stacklevel=2 + depth)
 
 
@@ -97,7 +98,7 @@ def extend(fit: Fit, device: str, checkpoint: Location, progress: bool, **length
     file = plan.checkpoint(checkpoint, devices)
     with progress_bar(progress) as report:
         longer = plan.sample(Chains(plan.job, schedule.chains, plan.seed, devices), file, report)
-    plan.warn_if_capped(longer, depth=2)
+    plan.warn_if_unconverged(longer, depth=2)
     return longer
 
 

@@ -25,7 +25,7 @@ class _ExactPrediction(Prediction):
 def make_forecast(fit: StaticFit, X_new: Any, steps: int | None, seed: int) -> Forecast:
     require_count("seed", seed, 0)
     design, lags = fit.design, own_lags(fit.design)
-    rows = future_rows(design, X_new, steps)
+    rows = future_rows(design, X_new, steps, static=True)
     X, beta = design.with_intercept(rows), fit.draws["beta"].reshape(-1, len(design.names)).astype(float)
     centres = beta @ np.nan_to_num(X).T
     deviations = np.broadcast_to(np.sqrt(fit.draws["sigma2"]).reshape(-1, 1), centres.shape)

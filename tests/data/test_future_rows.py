@@ -2,9 +2,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from jdss.data.design import new_rows, next_periods
+from jdss.data import future
+from jdss.data.future import next_periods
 
 QUARTERS = pd.period_range("2000Q1", periods=4, freq="Q")
+
+
+def new_rows(names, rows, index):
+    return future.new_rows(names, rows, pd.DataFrame(0.0, index, names))
 
 
 @pytest.mark.parametrize(
