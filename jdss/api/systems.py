@@ -22,11 +22,12 @@ from jdss.engine.checkpoint import Checkpoint
 from jdss.engine.devices import choose_devices
 from jdss.engine.progress import progress_bar
 from jdss.engine.run import Course, Progress, Run, Schedule, finish
+from jdss.models.draw_type import draw_type
 from jdss.models.regression import Specification
 from jdss.models.triangular import extend_mean
 from jdss.models.triangular_jobs import Padded, check_size, padded_sizes, share_memory
 from jdss.results.covariance import CovarianceFit
-from jdss.results.covariance_equation import Equation, padded_equation
+from jdss.results.covariance_equation import Equation, own_specification, padded_equation
 from jdss.results.sampled import Location, run_identity
 from jdss.results.var import VarFit
 
@@ -126,7 +127,8 @@ def _fit[Result: CovarianceFit](
     periods, count = system.Y.shape
     devices = choose_devices(device, count * schedule.chains, usable_cores())
     sizes = padded_sizes([*map(system.size, range(count))], periods)
-    padded = [padded_equation(system, specification, i, size) for i, size in enumerate(sizes)]
+    stored = max(draw_type(*system.regression(i)) for i in range(count))
+    padded = [padded_equation(system, specification, i, size).storing(stored) for i, size in enumerate(sizes)]
     working, room = share_memory(options["memory"], schedule.chains, *_draw_bytes(system, padded[-1]))
     schedule = replace(schedule, memory=working)
     settled = vars(specification) | vars(schedule) | {"seed": seed}
@@ -153,7 +155,8 @@ def _fit[Result: CovarianceFit](
         if equations[i].length > shortest:
             equations[i] = equations[i].thinned(shortest)
     settings = {"seed": int(seed), "warmup": int(schedule.warmup)}
-    fitted = kind(system, specification, tuple(equations), covariance, settings)
+    priors = tuple(own_specification(system, specification, i).prior for i in range(count))
+    fitted = kind(system, specification, tuple(equations), covariance, settings, priors)
     if not fitted.converged:
         warnings.warn(fitted.advice(), ConvergenceWarning, stacklevel=3)
     return fitted

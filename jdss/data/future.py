@@ -114,7 +114,7 @@ def _in_sample(rows: pd.DataFrame, sample: pd.DataFrame) -> np.ndarray:
         last = known[-1].end_time if isinstance(known, pd.PeriodIndex) else known[-1]
         return np.asarray((new.start_time if isinstance(new, pd.PeriodIndex) else new) <= last)
     if labels.dtype.kind not in "iuf":
-        return labels.isin(index)
+        return np.logical_or.accumulate(labels.isin(index)[::-1])[::-1]
     if index.dtype.kind in "iuf" and index.is_monotonic_increasing and not _is_count(labels):
         named = labels.name is not None and labels.name == index.name
         if named or index[-1] in labels:

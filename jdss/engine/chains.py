@@ -60,7 +60,7 @@ class Pace(NamedTuple):
 
 def _record(model: Model, state: State, relevance: Array) -> Arrays:
     """One stored draw. `relevance` is the mean over the sweeps since the draw before."""
-    draw = {"beta": state.paths.beta.astype(jnp.float32), "relevance": relevance}
+    draw = {"beta": state.paths.beta.astype(f"float{model.stored.bits}"), "relevance": relevance}
     return draw | model.prior.record(state.paths) | model.noise.record(state.noise)
 
 

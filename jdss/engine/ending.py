@@ -8,27 +8,38 @@ import numpy as np
 from jdss.engine.chains import Arrays, Chains
 from jdss.engine.step import State
 
+# Raise this when any sampler's state or tuning changes. Files of format 2 count as 0.
+STATE_VERSION = 1
+
 
 class Ending(NamedTuple):
     arrays: Arrays  # "state.paths.beta" and the like, by chain; then "tuning.step" and the like
     stride: int  # sweeps to a stored draw
+    version: int = STATE_VERSION
 
     @classmethod
     def of(cls, states: State, tuning: Any, stride: int) -> "Ending":
         return cls(_named(states, tuning)[0], int(stride))
 
-    def restore(self, chains: Chains, sweeps: int) -> None:
-        """Put new chains where these stopped, after `sweeps` in all. They supply the trees' structure."""
+    def restore(self, chains: Chains, sweeps: int) -> bool:
+        """Put new chains where these stopped, after `sweeps` in all. They supply the trees' structure.
+
+        An older version's state is migrated: the arrays that still suit the sampler are kept, and the rest
+        stay as the new chains start them. The result is False if there are any such, as those need a warm-up.
+        """
         fresh, structure = _named(chains.gather(), chains.job.tuning)
-        for name in sorted(fresh.keys() | self.arrays.keys()):
-            if _kind(fresh.get(name)) != _kind(self.arrays.get(name)):
-                raise ValueError(
-                    f"the stored sampler's {name} does not suit this model: it was edited, or is from "
-                    "another version of jdss, so fit again"
-                )
-        trees = jax.tree.unflatten(structure, [self.arrays[name] for name in fresh])
+        names = fresh.keys() | self.arrays.keys()
+        unsuited = {name for name in names if _kind(fresh.get(name)) != _kind(self.arrays.get(name))}
+        if unsuited and self.version >= STATE_VERSION:
+            raise ValueError(
+                f"the stored sampler's {min(unsuited)} does not suit this model: it was edited, or is from "
+                "a later version of jdss, so fit again"
+            )
+        leaves = [array if name in unsuited else self.arrays[name] for name, array in fresh.items()]
+        trees = jax.tree.unflatten(structure, leaves)
         chains.restore(trees["state"], sweeps)
         chains.job = chains.job._replace(tuning=trees["tuning"])
+        return not unsuited
 
 
 def _named(states: State, tuning: Any) -> tuple[Arrays, Any]:

@@ -91,6 +91,14 @@ def warm_up(chains: Chains, sweeps: int, progress: Progress) -> None:
         follow(chains, course, course.next(chains.pace))
 
 
+def warm_up_again(chains: Chains, sweeps: int, progress: Progress) -> None:
+    """In the middle of a run. These sweeps take numbers, and so keys, that no run reaches."""
+    position, chains.sweeps = chains.sweeps, 2**31
+    with one_blas_thread:
+        warm_up(chains, sweeps, progress)
+    chains.sweeps = position
+
+
 def follow(chains: Chains, course: "Course", chunks: list[Chunk]) -> None:
     course.count(chunks, chains.sweep(chunks, course.receive, course.sums))
     chains.job = course.job

@@ -1,5 +1,6 @@
 """One sweep of the sampler, for any prior and any noise."""
 
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -13,9 +14,18 @@ from jdss.priors.interface import PathPrior
 from jdss.volatility.noise import Noise, NoiseState
 
 
+@jax.tree_util.register_static
+@dataclass(frozen=True, order=True)
+class DrawType:
+    """The floating-point type in which draws of the coefficients are stored."""
+
+    bits: int = 32
+
+
 class Model(NamedTuple):
     prior: PathPrior
     noise: Noise
+    stored: DrawType = DrawType()
 
 
 class State(NamedTuple):

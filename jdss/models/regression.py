@@ -1,13 +1,14 @@
 """The dynamic regression: a checked specification, and the sampler's job built from it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from jdss.engine.chains import Job
 from jdss.engine.step import Model
+from jdss.models.draw_type import draw_type
 from jdss.models.scaling import Scaling
 from jdss.priors.double_gamma import DoubleGamma
 from jdss.priors.horseshoe import DynamicHorseshoe
@@ -77,16 +78,22 @@ class Specification:
             named_option("sampler", sampler, {name: name for name in SAMPLERS}),
         )
 
+    def resolved(self, names: Sequence[str], intercept: bool) -> "Specification":
+        """With the prior's defaults for these coefficients filled in, so that later ones cannot reach it."""
+        if isinstance(self.prior, SpikeSlab):
+            return replace(self, prior=self.prior.resolved(self._exempt(names, intercept), self.standardize))
+        if isinstance(self.prior, SpikeSlabProcess):
+            return replace(self, prior=self.prior.resolved(len(names)))
+        return self
+
     def model(self, names: Sequence[str], intercept: bool) -> Model:
         """`names` begins with the intercept's, if there is one."""
-        exempt = np.isin(names, self.exempt)
-        exempt[0] |= intercept
+        prior, exempt = self.resolved(names, intercept).prior, self._exempt(names, intercept)
         noise = Noise(self.volatility.build(), self.errors.build() if self.errors else None)
         constant = np.isin(names, self.constant)
-        if isinstance(self.prior, SpikeSlab):
-            prior = self.prior if self.standardize else self.prior.for_unscaled_data()
+        if isinstance(prior, SpikeSlab):
             return Model(prior.build(exempt, constant, self.sampler, intercept), noise)
-        return Model(self.prior.build(exempt, constant), noise)
+        return Model(prior.build(exempt, constant), noise)
 
     def scaling(self, y: np.ndarray, X: np.ndarray, names: Sequence[str], intercept: bool) -> Scaling:
         if not self.standardize:
@@ -98,7 +105,12 @@ class Specification:
         check_size(*X.shape)
         model, scaling = self.model(names, intercept), self.scaling(y, X, names, intercept)
         data = scaling.data(y, X)
-        return Job(model, data, model.prior.first_tuning(data)), scaling
+        return Job(model._replace(stored=draw_type(y, X)), data, model.prior.first_tuning(data)), scaling
+
+    def _exempt(self, names: Sequence[str], intercept: bool) -> np.ndarray:
+        exempt = np.isin(names, self.exempt)
+        exempt[0] |= intercept
+        return exempt
 
 
 def check_size(periods: int, predictors: int) -> None:

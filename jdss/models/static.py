@@ -1,7 +1,7 @@
 """The static regression: a checked specification, and the sampler's job or the exact posterior."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, cast
 
 import numpy as np
@@ -11,10 +11,11 @@ from jdss.distributions.families import Gamma, InverseGamma, VarianceSpec, check
 from jdss.engine.chains import Job
 from jdss.engine.step import Model
 from jdss.models import conjugate
+from jdss.models.draw_type import draw_type
 from jdss.models.regression import named_option
 from jdss.models.scaling import Scaling
 from jdss.priors.interface import PathPrior
-from jdss.priors.static.spec import STATIC_PRIORS, Conjugate, StaticPrior
+from jdss.priors.static.spec import STATIC_PRIORS, Conjugate, StaticPrior, StaticSpikeSlab
 from jdss.volatility.noise import Noise
 from jdss.volatility.spec import ConstantVolatility
 
@@ -45,6 +46,10 @@ class StaticSpecification:
             raise ValueError("under the conjugate prior, noise_variance must be a number or an InverseGamma")
         return cls(prior, noise_variance, tuple(exempt), bool(standardize))
 
+    def resolved(self, names: Sequence[str], intercept: bool) -> "StaticSpecification":
+        """With a value for the prior's default scale, so that a later default cannot change it."""
+        return replace(self, prior=self.prior.resolved()) if isinstance(self.prior, StaticSpikeSlab) else self
+
     def job(self, y: np.ndarray, X: np.ndarray, names: Sequence[str], intercept: bool) -> tuple[Job, Scaling]:
         """For a prior that is sampled. `X` has a column of ones first if there is an intercept."""
         if isinstance(self.prior, Conjugate):
@@ -53,7 +58,7 @@ class StaticSpecification:
         data, scaling, exempt, noise = self._scaled(y, X, names, intercept)
         # It lacks only `outlook`: a static forecast needs nothing but the draws.
         prior = cast(PathPrior, self.prior.build(exempt, _WIDE * (data.y @ data.y) / (data.X**2).sum(1)))
-        model = Model(prior, Noise(ConstantVolatility(noise).build()))
+        model = Model(prior, Noise(ConstantVolatility(noise).build()), draw_type(y, X))
         return Job(model, data, prior.first_tuning(data)), scaling
 
     def exact(self, y: np.ndarray, X: np.ndarray, names: Sequence[str], intercept: bool) -> conjugate.Exact:

@@ -60,7 +60,7 @@ def count_futures(steps: int, series: int, paths: int) -> int:
 
 def simulate_futures(equation: Padded, last: Arrays, steps: int, count: int, seed: Sequence[int]) -> Futures:
     """`last` is the stored draws along one axis, padded, and cut to their last period."""
-    horizon, scaling = padded_horizon(steps), equation.scaling
+    horizon, scaling, stored = padded_horizon(steps), equation.scaling, last["beta"].dtype
     last, picks = scaling.reduce(last), evenly(len(last["beta"]), count)
     words, parts = np.random.SeedSequence(seed).generate_state(2), []
     with jax.enable_x64(True), jax.default_device(jax.devices("cpu")[0]):
@@ -68,7 +68,7 @@ def simulate_futures(equation: Padded, last: Arrays, steps: int, count: int, see
             batch = {name: array[picks[numbers]] for name, array in last.items()}
             beta, *variances = map(np.array, _ahead(words, numbers, batch, equation.job.model, horizon))
             scaling.restore_coefficients(beta)
-            beta = beta[:, : equation.size, :steps].mT.astype(np.float32)
+            beta = beta[:, : equation.size, :steps].mT.astype(stored)
             parts.append([beta, *(variance[:, :steps] * scaling.y_unit**2 for variance in variances)])
     return Futures(*map(np.concatenate, zip(*parts, strict=True)))
 

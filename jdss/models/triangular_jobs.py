@@ -8,6 +8,7 @@ import numpy as np
 from jdss.base.checks import require_positive
 from jdss.engine.chains import Arrays, Job
 from jdss.engine.run import MOST_MEMORY
+from jdss.engine.step import DrawType
 from jdss.engine.store import FEWEST_KEPT
 from jdss.models.regression import MOST_CELLS, MOST_PERIODS, Specification
 from jdss.models.scaling import Scaling
@@ -26,6 +27,9 @@ class Padded(NamedTuple):
     job: Job
     scaling: Scaling
     size: int
+
+    def storing(self, stored: DrawType) -> "Padded":
+        return self._replace(job=self.job._replace(model=self.job.model._replace(stored=stored)))
 
     def present(self, draws: Arrays) -> None:
         """Restore the units. With no relevance, the padding is neither judged nor waited for."""

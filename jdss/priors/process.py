@@ -6,7 +6,7 @@ f₀ is the spike and f₁ = N(0, λ₁ / (1 − φ²)) the slab in equilibrium.
 Since θ_t depends on the path, the path is not Gaussian given the indicators: particles draw it.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import jax
@@ -53,13 +53,17 @@ class SpikeSlabProcess:
         if self.spike not in SPIKES:
             raise ValueError(f"spike must be one of {', '.join(SPIKES)}, not {self.spike!r}")
 
+    def resolved(self, predictors: int) -> "SpikeSlabProcess":
+        """With a value for every None."""
+        spike = self.spike_variance or min(0.001, 0.01 / predictors)
+        return replace(self, spike_variance=spike, share=self.share or min(0.2, 3 / predictors))
+
     def process(self, predictors: int) -> "Process":
-        spike, share = (
-            self.spike_variance or min(0.001, 0.01 / predictors),
-            self.share or min(0.2, 3 / predictors),
+        full: Any = self.resolved(predictors)
+        persistence, innovation, spike = np.array(
+            [self.persistence, self.innovation, full.spike_variance], float
         )
-        persistence, innovation, spike = np.array([self.persistence, self.innovation, spike], float)
-        return Process(persistence, innovation, spike, logit(share), self.spike == "laplace")
+        return Process(persistence, innovation, spike, logit(full.share), self.spike == "laplace")
 
     def build(self, exempt: np.ndarray, constant: np.ndarray) -> "ProcessPrior":
         return ProcessPrior(Role(exempt, constant), self.process(len(exempt)))

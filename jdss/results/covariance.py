@@ -1,7 +1,7 @@
 """A fitted triangular system."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,7 +10,7 @@ import pandas as pd
 from jdss.data.columns import listing
 from jdss.data.export import atomic
 from jdss.data.system import System
-from jdss.models.regression import Specification
+from jdss.models.regression import Prior, Specification
 from jdss.models.triangular import Structure
 from jdss.results.covariance_equation import Equation, own_specification
 from jdss.results.covariance_forecast import SystemForecast, make_forecast
@@ -32,13 +32,15 @@ class CovarianceFit(CovariancePaths):
         equations: Each one's stored draws, equally many, with its means over every sweep and its verdict.
         covariance: The posterior mean of Σ_t, shaped (time, series, series).
         settings: `seed`, and each chain's `warmup`.
+        priors: Each equation's, with the defaults that depend on its size filled in.
     """
 
     system: System
     specification: Specification
     equations: tuple[Equation, ...]
     covariance: np.ndarray
-    settings: dict[str, int]
+    settings: dict[str, Any]
+    priors: tuple[Prior, ...]
 
     @property
     def index(self) -> pd.Index:
@@ -77,7 +79,7 @@ class CovarianceFit(CovariancePaths):
                 f"{self.series[i]!r} comes first and has no intercept, so it has no coefficients"
             )
         draws, means, sweeps, verdict = self.equations[i]
-        specification = own_specification(self.system, self.specification, i)
+        specification = own_specification(self.system, self._specifications[i], i)
         fit = Fit(self.system.design(i), specification, draws, means, self.settings | {"sweeps": sweeps})
         vars(fit)["verdict"] = verdict
         return fit
@@ -146,7 +148,7 @@ class CovarianceFit(CovariancePaths):
 
     def forecast(self, steps: int = 1, *, seed: int = 0) -> SystemForecast:
         """The predictive distribution of the series and of Σ, for `steps` periods after the sample."""
-        return make_forecast(self.system, self.specification, self.equations, steps, seed)
+        return make_forecast(self.system, self._specifications, self.equations, steps, seed)
 
     def plot(self, kind: str = "correlations", which: Any = None, level: float = 0.9) -> "Figure":
         """A matplotlib figure, which a notebook shows and `savefig` writes.
@@ -188,6 +190,10 @@ class CovarianceFit(CovariancePaths):
             f"<{type(self).__name__}: {len(self.index)} periods, {len(self.series)} series, "
             f"{self.system.paths:,} coefficients, {chains} chains, {length} draws kept of each>"
         )
+
+    @property
+    def _specifications(self) -> list[Specification]:
+        return [replace(self.specification, prior=prior) for prior in self.priors]
 
     def _frame(self, mean: str) -> pd.DataFrame:
         pairs = [(series, name) for i, series in enumerate(self.series) for name in self.system.names(i)]

@@ -1,5 +1,6 @@
 """The posterior of one equation of a system, without its padding."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -72,15 +73,18 @@ class Equation(NamedTuple):
         return draws
 
 
+def own_exempt(system: System, exempt: Sequence[str], i: int) -> tuple[str, ...]:
+    """Equation i's predictors that are exempt from selection, as the series' own first lag always is."""
+    wanted = {*exempt, *([system.columns[i].name] if system.lags else [])}
+    return tuple(name for name in system.names(i) if name in wanted)
+
+
 def own_specification(system: System, specification: Specification, i: int) -> Specification:
-    """Equation i's, in which the series' own first lag is exempt from selection."""
-    exempt = {*specification.exempt, *([system.columns[i].name] if system.lags else [])}
+    """Equation i's, with the prior's defaults for its size."""
     names = system.names(i)
-    return replace(
-        specification,
-        exempt=tuple(name for name in names if name in exempt),
-        constant=tuple(name for name in names if name in specification.constant),
-    )
+    constant = tuple(name for name in names if name in specification.constant)
+    own = replace(specification, exempt=own_exempt(system, specification.exempt, i), constant=constant)
+    return own.resolved(names or [""], system.intercept)
 
 
 def padded_equation(system: System, specification: Specification, i: int, size: int) -> Padded:

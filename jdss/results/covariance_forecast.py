@@ -164,13 +164,17 @@ def check_forecast(system: System, steps: int) -> int:
 
 
 def make_forecast(
-    system: System, specification: Specification, equations: Sequence[Equation], steps: int, seed: int
+    system: System,
+    specifications: Sequence[Specification],
+    equations: Sequence[Equation],
+    steps: int,
+    seed: int,
 ) -> SystemForecast:
     require_count("seed", seed, 0)
     count, series = check_forecast(system, steps), len(equations)
     covariance, futures = np.zeros((steps, series, series)), []
     for i, size in enumerate(padded_sizes([*map(system.size, range(series))], len(system.Y))):
-        padded = padded_equation(system, specification, i, size)
+        padded = padded_equation(system, specifications[i], i, size)
         futures.append(simulate_futures(padded, equations[i].last(size), steps, count, (seed, i)))
         links = futures[i].coefficients[..., system.size(0) :].mT
         extend_mean(covariance, links.mean(0, dtype=float), links, futures[i].variance.mean(0))

@@ -2,20 +2,21 @@
 
 import json
 import os
+from typing import Any
 
-import h5netcdf
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from jdss.data.export import atomic
 from jdss.data.system import System
 from jdss.engine.convergence import Verdict
+from jdss.models.regression import Prior
 from jdss.results.covariance import CovarianceFit
-from jdss.results.covariance_equation import Equation
+from jdss.results.covariance_equation import Equation, own_exempt
 from jdss.results.fit_base import dimensions
 from jdss.results.storage_index import build_index, coordinate, describe_index
-from jdss.results.storage_netcdf import header, read_draws, write_draws
+from jdss.results.storage_migrations import upgraded
+from jdss.results.storage_netcdf import as_stored, header, read_draws, write
 from jdss.results.storage_specs import from_plain, to_plain
 from jdss.results.var import VarFit
 
@@ -24,6 +25,7 @@ def save(fit: CovarianceFit, path: str | os.PathLike[str]) -> None:
     system, series = fit.system, np.array(fit.system.series, dtype=object)
     described = {
         "specification": to_plain(fit.specification),
+        "priors": to_plain(fit.priors),
         "settings": fit.settings,
         "lags": system.lags,
         "intercept": system.intercept,
@@ -46,25 +48,17 @@ def save(fit: CovarianceFit, path: str | os.PathLike[str]) -> None:
     for i, (draws, means, _, verdict) in enumerate(fit.equations):
         labels = {"time": coordinate(fit.index), "predictor": np.array(system.names(i), dtype=str)}
         chains, length = draws["beta"].shape[:2]
-        # The draws follow in blocks, but for those of an equation that has no predictors.
-        empty = {name: (dimensions(name, array), array) for name, array in draws.items() if not array.size}
+        arrays = {name: (dimensions(name, array), array) for name, array in draws.items()}
         numbers = {"chain": np.arange(chains), "draw": np.arange(length)}
-        groups[f"equation_{i}/posterior"] = xr.Dataset(empty, labels | numbers)
+        groups[f"equation_{i}/posterior"] = as_stored(xr.Dataset(arrays, labels | numbers))
         groups[f"equation_{i}/posterior_means"] = xr.Dataset(
             {name: (("predictor", "time")[: mean.ndim], mean) for name, mean in means.items()}, labels
         )
         groups[f"equation_{i}/verdict"] = xr.Dataset({n: ("judged", a) for n, a in verdict._asdict().items()})
-    with atomic(path) as draft:
-        xr.DataTree.from_dict(groups).to_netcdf(draft, engine="h5netcdf")
-        with h5netcdf.File(draft, "a") as file:
-            for i, equation in enumerate(fit.equations):
-                group = file[f"equation_{i}/posterior"]
-                for name, array in equation.draws.items():
-                    if array.size:
-                        write_draws(group, name, dimensions(name, array), array)
+    write(xr.DataTree.from_dict(groups), path)
 
 
-def from_datatree(tree: xr.DataTree) -> CovarianceFit:
+def from_datatree(tree: xr.DataTree, version: int) -> CovarianceFit:
     """For `jdss.load`, which opens the file and words the errors."""
     described = json.loads(tree.attrs["jdss_system"])
     table = pd.DataFrame(
@@ -77,7 +71,18 @@ def from_datatree(tree: xr.DataTree) -> CovarianceFit:
     if [e.draws["beta"].shape for e in equations] != expected or covariance.shape != (periods, count, count):
         raise ValueError("the draws do not match the data")
     kind = VarFit if system.lags else CovarianceFit
-    return kind(system, from_plain(described["specification"]), equations, covariance, described["settings"])
+    specification = from_plain(described["specification"])
+    priors = from_plain(described["priors"]) if version >= 3 else _older_priors(system, described, version)
+    return kind(system, specification, equations, covariance, described["settings"], priors)
+
+
+def _older_priors(system: System, described: dict[str, Any], version: int) -> tuple[Prior, ...]:
+    """Each equation's, from the one specification that formats before 3 have."""
+    shared, priors = described["specification"]["Specification"], []
+    for i in range(len(system.series)):
+        own = {"Specification": shared | {"exempt": own_exempt(system, shared["exempt"], i)}}
+        priors.append(from_plain(upgraded(own, version, system.names(i), system.intercept)).prior)
+    return tuple(priors)
 
 
 def _equation(tree: xr.DataTree, i: int, sweeps: int) -> Equation:
@@ -85,10 +90,7 @@ def _equation(tree: xr.DataTree, i: int, sweeps: int) -> Equation:
         tree[f"equation_{i}/{group}"].to_dataset() for group in ("posterior", "posterior_means", "verdict")
     )
     return Equation(
-        {
-            str(name): read_draws(array.variable) if array.size else array.to_numpy()
-            for name, array in draws.items()
-        },
+        {str(name): read_draws(array) for name, array in draws.items()},
         {str(name): mean.to_numpy() for name, mean in means.items()},
         sweeps,
         Verdict(*(verdict[name].to_numpy() for name in Verdict._fields)),

@@ -36,11 +36,11 @@ class Fit(BaseFit):
 
     Attributes:
         design: The data that were fitted.
-        specification: The prior, the noise model and the sampler.
+        specification: The prior, the noise model and the sampler, with every default filled in.
         draws: The stored draws, shaped (chain, draw, ...) with predictor before time.
         means: Averages over every sweep after warm-up: `beta`, with `in_slab` and `ever_included` if the
             prior has indicators, or else `sizeable` and `ever_sizeable`.
-        settings: `seed`, `warmup` and `sweeps`, the last two counted for one chain.
+        settings: `seed`, `precision`, `memory`, and each chain's `warmup` and `sweeps`.
         ending: The chains' last states and tuning, from which `extend` goes on.
     """
 
@@ -189,23 +189,25 @@ class Fit(BaseFit):
         draws: int | None = None,
         *,
         max_draws: int = Schedule.max_draws,
-        precision: float = Schedule.precision,
-        memory: float = Schedule.memory,
+        precision: float | None = None,
+        memory: float | None = None,
         device: str = "auto",
         checkpoint: str | os.PathLike[str] | None = None,
         progress: bool = True,
     ) -> "Fit":
         """A new fit whose chains have gone on for `draws` further sweeps, or by default until converged.
 
-        The options are those of `jdss.fit`, but `max_draws` caps the further sweeps, and there is always
-        room for as many stored draws as this fit has.
+        The options are those of `jdss.fit`, but `max_draws` caps the further sweeps, `precision` and `memory`
+        are by default this fit's own, and there is always room for as many stored draws as this fit has.
 
         Raises:
             ValueError: If this fit was loaded from a file of format version 1.
         """
         from jdss.results.sampled import extend
 
-        length = {"draws": draws, "max_draws": max_draws, "precision": precision, "memory": memory}
+        length: dict[str, Any] = {"draws": draws, "max_draws": max_draws}
+        for name, value in ("precision", precision), ("memory", memory):
+            length[name] = self.settings.get(name, getattr(Schedule, name)) if value is None else value
         return extend(self, device, checkpoint, progress, **length)
 
     def plot(self, kind: str = "paths", predictors: Names | None = None, level: float = 0.9) -> "Figure":

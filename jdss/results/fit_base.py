@@ -27,7 +27,10 @@ class BaseFit(ABC):
     specification: Any
     draws: dict[str, np.ndarray]
     means: dict[str, np.ndarray]
-    settings: dict[str, int]
+    settings: dict[str, Any]
+
+    def __post_init__(self) -> None:
+        vars(self)["specification"] = self.specification.resolved(self.design.names, self.design.intercept)
 
     @property
     def predictors(self) -> pd.Index:

@@ -13,7 +13,7 @@ from jdss.engine.chains import Chains, Job, check_chains, usable_cores
 from jdss.engine.checkpoint import Checkpoint
 from jdss.engine.devices import choose_devices
 from jdss.engine.progress import progress_bar
-from jdss.engine.run import Course, Progress, Run, Schedule, finish
+from jdss.engine.run import Course, Progress, Run, Schedule, finish, warm_up_again
 from jdss.models.regression import Specification
 from jdss.models.scaling import Scaling
 from jdss.results.fit import MEANS, Fit
@@ -62,7 +62,9 @@ class Plan(NamedTuple):
         """`chains` are new ones, for this plan's job and seed."""
         course = Course(self.job, self.schedule, chains.draw_bytes, self.scaling.restore, progress)
         if (earlier := self.earlier) and earlier.ending:
-            earlier.ending.restore(chains, self.schedule.warmup + earlier.settings["sweeps"])
+            sweeps = self.schedule.warmup + earlier.settings["sweeps"]
+            if not earlier.ending.restore(chains, sweeps):
+                warm_up_again(chains, self.schedule.warmup, progress)
             course.inherit(chains.job, earlier.draws, earlier.settings["sweeps"], earlier.ending.stride)
         return self.fit(finish(chains, course, checkpoint.drive) if checkpoint else finish(chains, course))
 
@@ -73,7 +75,13 @@ class Plan(NamedTuple):
         if self.earlier:
             share, before = 1 - self.earlier.settings["sweeps"] / run.sweeps, self.earlier.means
             means = {name: mean + share * (means.get(name, mean) - mean) for name, mean in before.items()}
-        settings = {"seed": self.seed, "warmup": int(self.schedule.warmup), "sweeps": int(run.sweeps)}
+        settings = (self.earlier.settings if self.earlier else {}) | {
+            "seed": self.seed,
+            "warmup": int(self.schedule.warmup),
+            "sweeps": int(run.sweeps),
+            "precision": float(self.schedule.precision),
+            "memory": float(self.schedule.memory),
+        }
         fitted = Fit(self.design, self.specification, run.draws, means, settings, run.ending)
         if run.verdict is not None:
             vars(fitted)["verdict"] = run.verdict

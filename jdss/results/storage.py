@@ -5,7 +5,6 @@ import os
 from pathlib import Path
 from typing import Any
 
-import h5netcdf
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -13,14 +12,14 @@ import xarray as xr
 from jdss.base.checks import require_count
 from jdss.data.columns import first_line
 from jdss.data.design import Design
-from jdss.data.export import atomic
 from jdss.engine.ending import Ending
 from jdss.models.static import StaticSpecification
 from jdss.results.fit import Fit
 from jdss.results.fit_base import BaseFit
 from jdss.results.static_fit import fit_class
 from jdss.results.storage_index import build_index, coordinate, describe_index
-from jdss.results.storage_netcdf import FORMAT_VERSION, header, library, read_draws, write_draws
+from jdss.results.storage_migrations import upgraded
+from jdss.results.storage_netcdf import FORMAT_VERSION, as_stored, header, library, read_draws, write
 from jdss.results.storage_specs import from_plain, to_plain
 
 _DRAW_GROUPS = ("posterior", "sample_stats")
@@ -31,7 +30,7 @@ def to_datatree(fit: BaseFit) -> xr.DataTree:
     design = fit.design
     time, predictor = coordinate(design.y.index), np.array(design.names, dtype=object)
     labels = {"time": time, "predictor": predictor}
-    draws = fit.labelled_draws(time, predictor)
+    draws = as_stored(fit.labelled_draws(time, predictor))
     means = {name: (("time", "predictor")[-mean.ndim :], mean.T) for name, mean in fit.means.items()}
     groups = {
         "posterior": draws.drop_vars("relevance"),
@@ -47,7 +46,9 @@ def to_datatree(fit: BaseFit) -> xr.DataTree:
         )
     if isinstance(fit, Fit) and fit.ending:
         arrays = {n: ([f"{n}_{i}" for i in range(a.ndim)], a) for n, a in fit.ending.arrays.items()}
-        groups["sampler_state"] = xr.Dataset(arrays, attrs={"stride": fit.ending.stride})
+        groups["sampler_state"] = xr.Dataset(
+            arrays, attrs={"stride": fit.ending.stride, "version": fit.ending.version}
+        )
     groups["posterior"].attrs = library()
     return xr.DataTree.from_dict({"/": header(jdss_fit=json.dumps(_description(fit))), **groups})
 
@@ -67,17 +68,7 @@ def _description(fit: BaseFit) -> dict[str, Any]:
 
 
 def save(fit: BaseFit, path: str | os.PathLike[str]) -> None:
-    tree = to_datatree(fit)
-    draws = {group: tree[group].to_dataset() for group in _DRAW_GROUPS}
-    for group, dataset in draws.items():
-        tree[group] = dataset.drop_vars(list(dataset.data_vars))
-    with atomic(path) as draft:
-        tree.to_netcdf(draft, engine="h5netcdf")
-        # xarray would copy each array whole to reorder it, so the draws follow in blocks.
-        with h5netcdf.File(draft, "a") as file:
-            for group, dataset in draws.items():
-                for name, variable in dataset.data_vars.items():
-                    write_draws(file[group], str(name), variable.dims, variable.to_numpy())
+    write(to_datatree(fit), path)
 
 
 def load(path: str | os.PathLike[str]) -> Any:
@@ -91,8 +82,10 @@ def load(path: str | os.PathLike[str]) -> Any:
         raise ValueError(f"{path}: no such file: name a saved fit, such as results/fit.nc")
     try:
         file = xr.open_datatree(path, engine="h5netcdf", decode_times=False, cache=False, phony_dims="sort")
-    except (OSError, ValueError) as error:
-        raise ValueError(f"{path} is not a saved fit, or is cut short: {first_line(error)}") from error
+    except (OSError, ValueError, LookupError, RuntimeError) as error:
+        raise ValueError(
+            f"{path} is not a saved fit, or is cut short or damaged: {first_line(error)}"
+        ) from error
     with file as tree:
         found = tree.attrs.get("jdss_format_version")
         if not isinstance(found, int | np.integer):
@@ -102,16 +95,16 @@ def load(path: str | os.PathLike[str]) -> Any:
                 f"{path} has format version {found}, and this jdss reads up to {FORMAT_VERSION}: upgrade jdss"
             )
         try:
-            return _from_datatree(tree)
-        except (OSError, ValueError, LookupError, TypeError) as error:
+            return _from_datatree(tree, require_count("its version", found, 1))
+        except (OSError, ValueError, LookupError, TypeError, AttributeError, RuntimeError) as error:
             raise ValueError(f"{path} is damaged or has been edited: {first_line(error)}") from error
 
 
-def _from_datatree(tree: xr.DataTree) -> Any:
+def _from_datatree(tree: xr.DataTree, version: int) -> Any:
     if "jdss_system" in tree.attrs:
         from jdss.results.covariance_storage import from_datatree
 
-        return from_datatree(tree)
+        return from_datatree(tree, version)
     described = json.loads(tree.attrs["jdss_fit"])
     time, ahead, columns = (build_index(described[name]) for name in ("time", "future_time", "columns"))
     intercept = described["intercept"]
@@ -131,11 +124,11 @@ def _from_datatree(tree: xr.DataTree) -> Any:
         tuple(described["notes"]),
     )
     draws = {
-        str(name): read_draws(array.variable)
+        str(name): read_draws(array)
         for group in _DRAW_GROUPS
         for name, array in tree[group].to_dataset().items()
     }
-    specification = from_plain(described["specification"])
+    specification = from_plain(upgraded(described["specification"], version, design.names, intercept))
     static = isinstance(specification, StaticSpecification)
     if draws["beta"].shape[2:] != (len(design.names), len(time))[: 1 if static else 2]:
         raise ValueError("the draws do not match the data")
@@ -151,7 +144,7 @@ def _ending(tree: xr.DataTree) -> Ending | None:
     if "sampler_state" not in tree.children:
         return None
     stored = tree["sampler_state"].to_dataset()
-    require_count("stride", stored.attrs["stride"], 1)
+    arrays = {str(name): array.to_numpy() for name, array in stored.items()}
     return Ending(
-        {str(name): array.to_numpy() for name, array in stored.items()}, int(stored.attrs["stride"])
+        arrays, require_count("stride", stored.attrs["stride"], 1), int(stored.attrs.get("version", 0))
     )

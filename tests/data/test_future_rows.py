@@ -70,3 +70,46 @@ def test_dated_rows_keep_their_dates():
 def test_bad_rows_are_named(rows, message):
     with pytest.raises(ValueError, match=message):
         new_rows(["a", "b"], rows, QUARTERS)
+
+
+VALUES = np.random.default_rng(0).normal(size=(12, 2))
+LABELS = {
+    "quarters": pd.period_range("2000Q1", periods=12, freq="Q"),
+    "month starts": pd.date_range("2000-01-01", periods=12, freq="MS"),
+    "trading days": pd.bdate_range("2024-01-01", periods=12),
+    "text dates": pd.period_range("2000Q1", periods=12, freq="Q").astype(str),
+    "years": pd.Index(range(2000, 2012), name="year"),
+    "row numbers": pd.RangeIndex(12),
+    "words": pd.Index(list("abcdefghijkl")),
+}
+
+
+@pytest.mark.parametrize("index", LABELS.values(), ids=LABELS)
+@pytest.mark.parametrize("first", [0, 5, 9])
+def test_rows_of_the_sample_are_passed_over(index, first):
+    table = pd.DataFrame(VALUES, index, ["a", "b"])
+    given = table.copy()
+    given.iloc[0] = np.nan  # before the sample, as a row that lags use up is
+    rows = future.new_rows(["a", "b"], given.iloc[first:], table.iloc[1:10])
+    pd.testing.assert_frame_equal(rows, table.iloc[10:], check_freq=False)
+    with pytest.raises(ValueError, match="all lie inside the sample"):
+        future.new_rows(["a", "b"], table.iloc[first:10], table.iloc[1:10])
+
+
+def test_an_array_that_repeats_the_sample_is_known_by_its_values():
+    sample = pd.DataFrame(VALUES, LABELS["quarters"], ["a", "b"])[:10]
+    np.testing.assert_array_equal(future.new_rows(["a", "b"], VALUES[4:], sample), VALUES[10:])
+    assert len(future.new_rows(["a", "b"], VALUES[[9, 9, 9, 10]], sample)) == 4
+    seasons = pd.DataFrame({"a": [1.0, 0, 0, 0] * 3}, LABELS["quarters"])
+    assert len(future.new_rows(["a"], [1.0, 0, 0, 0] * 4, seasons)) == 16
+
+
+def test_a_month_is_in_the_sample_whichever_day_names_it():
+    table = pd.DataFrame(VALUES, LABELS["month starts"], ["a", "b"])
+    rows = future.new_rows(["a", "b"], table.shift(freq="ME"), table[:10])
+    np.testing.assert_array_equal(rows, VALUES[10:])
+
+
+def test_a_timeless_model_may_predict_its_own_sample():
+    sample = pd.DataFrame(VALUES, LABELS["quarters"], ["a", "b"])
+    pd.testing.assert_frame_equal(future.new_rows(["a", "b"], sample[2:5], sample, True), sample[2:5])

@@ -61,14 +61,29 @@ def test_the_random_walk_steps_over_a_gap():
     assert law == pytest.approx((3, 10.0, np.sqrt((3**2 + 5**2 + 7**2) / 3)))
 
 
-@pytest.mark.parametrize(("horizon", "lags"), [(1, 3), (6, 5)])
-def test_diebold_mariano_is_a_corrected_newey_west_t_test(horizon, lags):
-    n = 40
-    gain = 0.5 + np.convolve(np.random.default_rng(2).normal(size=n + 2), np.ones(3), "valid")
-    options = {"maxlags": lags, "use_correction": False}
-    expected = sm.OLS(gain, np.ones(n)).fit(cov_type="HAC", cov_kwds=options).tvalues[0]
-    expected *= np.sqrt((n - horizon) * (n - horizon + 1)) / n
-    assert diebold_mariano(gain, horizon) == pytest.approx((expected, 2 * stats.t.sf(abs(expected), n - 1)))
+def rejections(gains, horizon):
+    return np.mean([diebold_mariano(gain, horizon)[1] < 0.05 for gain in gains])
+
+
+def overlapping(rng, n, horizon):
+    """The errors of forecasts `horizon` periods ahead, in each of 4,000 backtests."""
+    return np.lib.stride_tricks.sliding_window_view(rng.normal(size=(4000, n + horizon - 1)), horizon, 1).sum(
+        2
+    )
+
+
+@pytest.mark.parametrize(("n", "horizon"), [(10, 1), (40, 1), (40, 2), (40, 4), (40, 8), (100, 4), (200, 12)])
+def test_diebold_mariano_rejects_a_true_null_once_in_twenty(n, horizon):
+    rng, error = np.random.default_rng(n + horizon), np.sqrt(0.05 * 0.95 / 4000)
+    assert rejections(overlapping(rng, n, horizon), horizon) == pytest.approx(0.05, abs=4 * error)
+    squared = overlapping(rng, n, horizon) ** 2 - overlapping(rng, n, horizon) ** 2
+    assert rejections(squared, horizon) < 0.05 + 4 * error
+
+
+def test_diebold_mariano_has_the_power_of_its_t_test():
+    gains, limit = np.random.default_rng(0).normal(0.5, size=(4000, 40)), stats.t.isf(0.025, 11)
+    assert diebold_mariano(gains.mean(0), 1)[0] > 0
+    assert rejections(gains, 1) == pytest.approx(stats.nct.sf(limit, 11, 0.5 * 40**0.5), abs=2 / 4000**0.5)
 
 
 @pytest.mark.parametrize("gain", [np.zeros(20), np.array([1.0, 2.0])])

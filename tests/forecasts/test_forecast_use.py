@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from forecast_cases import PERIODS, SHORT, example
 
@@ -42,6 +43,17 @@ def test_one_row(fit, row):
     assert forecast.log_score(Y.iloc[PERIODS]) == fit.forecast(NEW).log_score(Y).iloc[0]
 
 
+def test_a_table_that_starts_inside_the_sample_gives_the_periods_after_it(fit):
+    pd.testing.assert_frame_equal(fit.forecast(X[30:]).draws, fit.forecast(NEW).draws)
+    pd.testing.assert_frame_equal(fit.forecast(X, steps=2).draws, fit.forecast(NEW[:2]).draws)
+
+
+def test_outcomes_are_matched_by_date_in_any_form(fit):
+    forecast, dated = fit.forecast(NEW), X.assign(y=Y).to_timestamp(how="end")[::-1]
+    for outcomes in dated["y"], dated.reset_index(), pl.from_pandas(dated.reset_index()):
+        pd.testing.assert_frame_equal(forecast.score(outcomes), forecast.score(Y[PERIODS:].to_numpy()))
+
+
 def test_a_loaded_fit_forecasts_the_same(fit, tmp_path):
     fit.save(tmp_path / "fit.nc")
     pd.testing.assert_frame_equal(jdss.load(tmp_path / "fit.nc").forecast(NEW).draws, fit.forecast(NEW).draws)
@@ -76,6 +88,8 @@ def test_the_fan_ends_at_the_interval(fit):
         (lambda fit: fit.forecast(NEW, seed=-1), "seed must be"),
         (lambda fit: fit.forecast(NEW[["x1"]]), "lacks the predictors 'x2'"),
         (lambda fit: fit.forecast(NEW[1:]), "2000Q2 where 2000Q1 is due"),
+        (lambda fit: fit.forecast(X[30:PERIODS]), "all lie inside the sample, which ends at 1999Q4"),
+        (lambda fit: fit.forecast(NEW).score(Y[:4]), "no row for 2000Q1"),
         (lambda fit: fit.forecast(NEW * 1e200), "overflows"),
         (lambda fit: fit.forecast(NEW).log_score([1.0]), "1 value.* 4 period"),
         (lambda fit: fit.forecast(NEW).interval(90), "level must be"),
@@ -108,10 +122,25 @@ def test_a_formula_is_applied_to_raw_columns():
     np.testing.assert_allclose(rows, [[3.0, np.log(2.0), 6.0, 1.0]])
 
 
-@pytest.mark.parametrize(
-    ("formula", "message"), [("y ~ scale(x1)", "not plain arithmetic on one row"), ("y ~ C(side)", "levels=")]
-)
-def test_a_term_that_needs_the_fitted_table_is_refused(formula, message):
-    table = X.assign(y=Y, side=["a", "b"] * 22)
-    with pytest.raises(ValueError, match=message):
-        future_rows(build_design(formula, table[:PERIODS]), table[PERIODS : PERIODS + 1], None)
+SIDES = X.assign(y=Y, side=["a", "b", "c", "c"] * 11)
+
+
+def test_a_term_that_needs_the_fitted_table_is_refused():
+    with pytest.raises(ValueError, match="not plain arithmetic on one row"):
+        future_rows(build_design("y ~ scale(x1)", SIDES[:PERIODS]), SIDES[PERIODS:], None)
+
+
+@pytest.mark.parametrize("term", ["C(side)", "C(side, levels=['a', 'b', 'c'])", "C(side, contr.sum):x1"])
+def test_new_rows_are_coded_by_the_fitted_categories(term):
+    design, whole = (build_design(f"y ~ {term}", table) for table in (SIDES[:PERIODS], SIDES))
+    pd.testing.assert_frame_equal(future_rows(design, SIDES[PERIODS : PERIODS + 2], None), whole.X[-4:-2])
+    for sides in ["a", "b", "c", "d"], ["A", "b", "c", "c"]:
+        with pytest.raises(ValueError, match=r"has the category '[dA]' at 2000Q.*knows only 'a', 'b', 'c'"):
+            future_rows(design, SIDES[PERIODS:].assign(side=sides), None)
+
+
+def test_a_fit_that_did_not_keep_its_categories_needs_them_named():
+    design = build_design("y ~ C(side)", SIDES[:PERIODS])
+    del design.recipe["categories"]
+    with pytest.raises(ValueError, match="levels="):
+        future_rows(design, SIDES[PERIODS:].assign(side=["A", "b", "c", "c"]), None)

@@ -4,6 +4,7 @@ import json
 import tracemalloc
 
 import h5netcdf
+import h5py
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,7 +13,8 @@ from made_up_fit import QUARTERS, made_up_fit
 
 import jdss
 from jdss.models.regression import PRIORS, Specification
-from jdss.results import storage
+from jdss.priors.spike_slab.spec import MIXING_LAWS
+from jdss.results import storage_netcdf
 from jdss.results.storage_specs import from_plain, to_plain
 
 N = 30
@@ -120,7 +122,7 @@ def test_arviz_opens_the_file(path):
     fit.save(path)
     data = arviz.from_netcdf(str(path))
     assert data.posterior["beta"].dims == ("chain", "draw", "time", "predictor")
-    assert data.posterior["in_slab"].dtype == bool
+    np.testing.assert_array_equal(data.posterior["in_slab"], fit.posterior["in_slab"])
     np.testing.assert_array_equal(data.posterior["beta"], fit.posterior["beta"])
     np.testing.assert_array_equal(data.observed_data["y"], fit.design.y)
     rhat = arviz.rhat(data, var_names=["beta"])["beta"]
@@ -153,7 +155,7 @@ def test_a_failed_save_keeps_the_old_file(path, monkeypatch):
 
     old = made_up_fit(length=4)
     old.save(path)
-    monkeypatch.setattr(storage, "write_draws", fail)
+    monkeypatch.setattr(storage_netcdf, "write_draws", fail)
     with pytest.raises(OSError, match="No space"):
         made_up_fit().save(path)
     assert list(path.parent.iterdir()) == [path]
@@ -182,8 +184,8 @@ def test_other_files_are_refused(path):
 def test_a_newer_format_is_refused(path):
     made_up_fit(length=2).save(path)
     with h5netcdf.File(path, "a") as file:
-        file.attrs["jdss_format_version"] = 3
-    with pytest.raises(ValueError, match=r"format version 3.*upgrade jdss"):
+        file.attrs["jdss_format_version"] = 4
+    with pytest.raises(ValueError, match=r"format version 4.*upgrade jdss"):
         jdss.load(path)
 
 
@@ -201,3 +203,35 @@ def test_a_formula_is_kept_as_text_and_not_evaluated(path):
     fit.design.recipe["formula"] = "y ~ undefined_function(x)"
     fit.save(path)
     assert jdss.load(path).design.recipe["formula"] == "y ~ undefined_function(x)"
+
+
+@pytest.mark.parametrize("variable", ["posterior/beta", "posterior/in_slab", "posterior_means/beta"])
+@pytest.mark.parametrize("share", [0.5, 1])
+def test_zeroed_bytes_are_noticed(variable, share, path):
+    """A chunk that is wiped whole passes HDF5's checksum, so only the draws are tried with that."""
+    made_up_fit().save(path)
+    with h5py.File(path) as file:
+        chunk = file[variable].id.get_chunk_info(0)
+    with path.open("r+b") as file:
+        file.seek(chunk.byte_offset)
+        file.write(bytes(int(share * chunk.size) - 4 * ("means" in variable)))
+    with pytest.raises(ValueError, match="is damaged"):
+        jdss.load(path)
+
+
+def test_arviz_summarises_every_variable(path):
+    import arviz
+
+    fit = made_up_fit(QUARTERS[:6], ["a"], length=20)
+    fit.save(path)
+    for data in fit.to_datatree(), arviz.from_netcdf(str(path)):
+        means = arviz.summary(data, round_to="none")["mean"]
+        assert means.filter(like="in_slab").mean() == pytest.approx(fit.draws["in_slab"].mean())
+    assert jdss.load(path).posterior["in_slab"].dtype == bool
+
+
+@pytest.mark.parametrize("prior", [*MIXING_LAWS, "spike-slab-process"])
+def test_a_saved_prior_leaves_nothing_to_later_defaults(prior):
+    tree = made_up_fit(length=2, specification=Specification.of(prior)).to_datatree()
+    (saved,) = json.loads(tree.attrs["jdss_fit"])["specification"]["Specification"]["prior"].values()
+    assert None not in saved.values()

@@ -102,16 +102,19 @@ class SpikeSlab:
         spike = 2.0 if mixing == "laplace-t" else slab
         return replace(prior, scale=InverseGamma(51.0, 5.0 / ((spike * (prior.ratio or 0) + slab) / 2)))
 
-    def for_unscaled_data(self) -> "SpikeSlab":
-        return replace(self, nu=self.nu or _UNSCALED_NU)
+    def resolved(self, exempt: np.ndarray, standardized: bool = True) -> "SpikeSlab":
+        """With a value for every None, for as many predictors as the mask is long."""
+        prior = replace(self, nu=self.nu or (_NU if standardized else _UNSCALED_NU))
+        relevant = Beta(1.0, max(1.0, int((~exempt).sum()) / 10)) if self.relevant is None else self.relevant
+        ratio = self.ratio or 1e-5 / len(exempt)
+        return replace(prior, scale=prior.mixing_law()[0], ratio=ratio, relevant=relevant)
 
     def build(
         self, exempt: np.ndarray, constant: np.ndarray, sampler: str = "default", intercept: bool = False
     ) -> SpikeSlabPrior:
         """The prior for as many predictors as the masks are long. An intercept comes first."""
-        candidates = max(1, int((~exempt).sum()))
-        relevant = Beta(1.0, max(1.0, candidates / 10)) if self.relevant is None else self.relevant
-        specs = relevant, self.switching, self.static, self.start, self.entry, self.exit
+        full: Any = self.resolved(exempt)
+        specs = full.relevant, self.switching, self.static, self.start, self.entry, self.exit
         rates = ProbabilityPrior(
             *(np.array(x)[:, None] for x in zip(*map(ProbabilityPrior.of, specs), strict=True))
         )
@@ -122,7 +125,7 @@ class SpikeSlab:
         else:
             law, location = ProbabilityPrior.of(drift), np.zeros(4)
         scale, slab, spike = map(VariancePrior.of, self.mixing_law())
-        scales = ScalePrior(scale, slab, spike, law, np.log(self.ratio or 1e-5 / len(exempt)), *location)
+        scales = ScalePrior(scale, slab, spike, law, np.log(full.ratio), *location)
         as_published = specs[:3] == (1, 1, 0) and self.mixing != "laplace-t" and not constant.any()
         if sampler == "gibbs" and not as_published:
             sampler = "extended gibbs"

@@ -1,6 +1,6 @@
 """The static priors as users write them. docs/static.md gives the models."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -102,6 +102,9 @@ class StaticSpikeSlab(NormalMixture):
         check_probability("share", self.share)
         if self.share in (0, 1):
             raise ValueError("share must be above 0 and below 1; for no selection use a Shrinkage prior")
+
+    def resolved(self) -> "StaticSpikeSlab":
+        return replace(self, scale=self._dynamic().mixing_law()[0])
 
     def components(self) -> list[Component]:
         scale, slab, spike = self._dynamic().mixing_law()
