@@ -1,191 +1,215 @@
-"""Dates as people write them, and which column of a table holds them."""
+"""Dates as people write them."""
 
 import re
-from datetime import date
+from datetime import date, datetime, timedelta
 
+import numpy as np
 import pandas as pd
 
-from jdss.data.columns import first_line, require_known
+from jdss.data.columns import first_line
 from jdss.data.periods import as_periods, is_dated
 
-_TIME_NAME = re.compile(
-    r"(sas|observation_|time_)?(date|period)s?|time|year|quarter|month|yyyymm(dd)?", re.IGNORECASE
-)
-_COUNTER_NAMES = ("", "unnamed: 0", "t", "obs", "index")
-_EXCEL_EPOCH = pd.Timestamp("1899-12-30")
-_QUARTERS = (
-    r"^(?P<year>\d{4})[-:/_. ]*[QTK] ?(?P<quarter>[1-4])$",
-    r"^[QTK](?P<quarter>[1-4])[-:/_. ]*(?P<year>\d{4})$",
-    r"^(?P<quarter>[1-4])[QT][-:/_. ]*(?P<year>\d{4})$",
-)
-# Spellings that pandas does not read, or reads in more than one way, rewritten as year-month-day.
-_REWRITES = (
-    (r"^(\d{4})$", r"\1-01-01"),
-    (r"^(\d{4})(\d\d)$", r"\1-\2-01"),
-    (r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3"),
-    (r"^(\d{4})(?:[-/]|[-: ]?M)(\d\d?)$", r"\1-\2-01"),
-    (r"^(\d\d?)[-/](\d{4})$", r"\2-\1-01"),
-    (r"^(\d{4})[./年] ?(\d\d?)[./月] ?(\d\d?)[.日]?", r"\1-\2-\3"),
-    (r"^([A-Z]{3,9})[-. ]+(\d\d|\d{4})$", r"1 \1 \2"),
-    (r"^(\d{4})[- ]([A-Z]{3,9})$", r"1 \2 \1"),
-    (r"(:\d\d(?:\.\d+)?) ?(?:Z|UTC|[-+]\d\d:?\d\d)$", r"\1"),
-)
-_YEAR_FIRST = r"\d{4}-\d\d?-\d\d?(?:[ T].*)?"
-_YEAR_LAST = r"\d\d?[-/.] ?\d\d?[-/.] ?(?:\d\d|\d{4})(?:,? .*)?"
-_MONTH_NAME = r"(?:[A-Z]+,? )?(?:\d\d?(?:ST|ND|RD|TH)?[-. ]*[A-Z]{3,9}|[A-Z]{3,9}\.? \d\d?\w*)[-., ]*\d{2,4}"
+_NAMES = "JANUARY FEBRUARY MARCH APRIL MAY JUNE JULY AUGUST SEPTEMBER OCTOBER NOVEMBER DECEMBER"
+_MONTHS = {name[:end]: n for n, name in enumerate(_NAMES.split(), start=1) for end in (3, 4, None)}
+_PIECES = {
+    "YYYY": r"(?P<year>\d{4})",
+    "YY": r"(?P<year>\d{4}|\d\d)",
+    "RECENT": r"(?P<year>(?:1[5-9]|2[01])\d\d)",
+    "MON": rf"(?P<month>{'|'.join(_MONTHS)})",
+    "DD": r"(?P<day>\d\d?)(?:ST|ND|RD|TH)?",
+    "CLOCK": r"(?:,?[ T](?P<clock>\d\d?(?::[0-5]\d(?::\d\d(?:\.\d+)?)?)?) ?(?P<noon>[AP]M)?"
+    r" ?(?:Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)?)?",
+}
+# The whole column settles what unit a `part` is, and which of `first` and `second` is the day.
+_SPELLINGS = [
+    re.compile(re.sub("|".join(_PIECES), lambda piece: _PIECES[piece[0]], spelling))
+    for spelling in (
+        r"(?:\d{4}-\d\d-\d\d/)?YYYY[-/.年] ?(?P<month>\d\d?)[-/.月] ?DD[.日]?CLOCK",
+        r"RECENT(?:(?P<month>\d\d)(?P<day>\d\d)| \[YR\d{4}\])?",
+        r"RECENT(?P<mark>[-/:.]?)(?P<part>\d\d?)",
+        r"(?P<first>\d\d?)(?P<mark>[-/.]) ?(?P<second>\d\d?)[-/.] ?YYCLOCK",
+        r"YY[-:/_. ]*[QTK] ?0?(?P<quarter>\d)",
+        r"[QTK](?P<quarter>\d)[-:/_.' ]*YY",
+        r"(?P<quarter>\d)[QT][-:/_.' ]*YY",
+        r"YYYY[- ]?[HS](?P<half>\d)",
+        r"YYYY[- ]?W(?P<week>\d\d?)(?:-?(?P<day>\d))?",
+        r"YYYY(?:[-: ]?M|年)(?P<month>\d\d?)月?",
+        r"(?P<month>\d\d?)[-/]YYYY",
+        r"(?:[A-Z]+,? )?(?:DD[-./ ]*)?MON[-./,' ]*YYCLOCK",
+        r"(?:[A-Z]+,? )?MON\.? DD[-., ]+YYCLOCK",
+        r"YYYY[- ]MON(?:[- ]DD)?",
+    )
+]
+
+type Fields = dict[str, str]
 
 
-def _rewritten(labels: pd.Series) -> pd.Series:
-    """Labels in upper case, with years, quarters and months spelled as their first day."""
-    text = labels.astype(object).fillna("").map(lambda label: str(label).strip().upper()).astype(object)
-    for pattern in _QUARTERS:
-        text = text.str.replace(
-            pattern, lambda found: f"{found['year']}-{3 * int(found['quarter']) - 2}-01", regex=True
-        )
-    if text.str.fullmatch(r"\d{4}:\d\d?").all():
-        year, part = text.str[:4], text.str[5:].astype(int)
-        return year + "-" + (3 * part - 2 if part.max() <= 4 else part).astype(str).astype(object) + "-01"
-    for pattern, replacement in _REWRITES:
-        text = text.str.replace(pattern, replacement, regex=True)
-    return text
+def _fields(label: str) -> Fields:
+    label = " ".join(label.upper().split())
+    for spelling in _SPELLINGS:
+        if found := spelling.fullmatch(label):
+            return {key: text for key, text in found.groupdict().items() if text}
+    return {}
 
 
-def looks_like_date(labels: pd.Series) -> pd.Series:
-    return _rewritten(labels).str.fullmatch(f"{_YEAR_FIRST}|{_YEAR_LAST}|{_MONTH_NAME}")
+def looks_like_date(label: str) -> bool:
+    return bool(_fields(label))
 
 
-def _read(text: pd.Series, *, dayfirst: bool) -> pd.DatetimeIndex:
-    """One reading of rewritten labels; NaT where a label is no date in that reading."""
-    year_last = text.str.fullmatch(_YEAR_LAST)
-    order = r"\2/\1/" if dayfirst else r"\1/\2/"
-    text = text.where(~year_last, text.str.replace(r"^(\d+)\D+(\d+)\D+", order, regex=True))
-    # pandas would swap a month above 12 with the day.
-    impossible = text.str.match(r"(?:\d{4}-)?(?:1[3-9]|[2-9]\d)[-/]\d")
-    stamps = pd.to_datetime(text.mask(impossible), format="mixed", errors="coerce")
-    next_century = ~text.str.contains(r"\d{4}") & (stamps.dt.year > date.today().year + 10)
-    return pd.DatetimeIndex(stamps.mask(next_century, stamps - pd.DateOffset(years=100)))
+def mostly(flags: list[bool] | np.ndarray | pd.Series) -> bool:
+    """Whether at most one in six is False: few enough to be slips, and not a sign of another reading."""
+    return bool(6 * np.sum(flags) >= 5 * len(flags))
 
 
-def _keeps_calendar(stamps: pd.DatetimeIndex) -> bool:
-    """Whether the dates fill at least half of a regular calendar between the first and the last."""
-    periods = as_periods(stamps.unique().sort_values())
-    return periods is not None and len(pd.period_range(periods[0], periods[-1])) <= 2 * len(periods)
+def is_ordered(index: pd.Index) -> bool:
+    return index.is_monotonic_increasing or index.is_monotonic_decreasing
 
 
-def parse_dates(labels: pd.Series, date_format: str | None = None) -> pd.DatetimeIndex:
-    """The first day of each label's period. Unreadable and ambiguous labels are refused.
+def full_years(short: list[int]) -> list[int]:
+    """Two-digit years in the centuries that keep neighbouring rows close, and end within ten years of now."""
+    limit = date.today().year + 10
+    alone = limit - (limit - np.array(short)) % 100
+    steps = (np.diff(short) + 50) % 100 - 50
+    run = short[0] + np.concatenate([[0], steps.cumsum()])
+    if (abs(steps) <= 1).all() or (np.ptp(run) < 100 and not is_ordered(pd.Index(alone))):
+        return (run + (limit - run.max()) // 100 * 100).tolist()
+    return alone.tolist()
 
-    A date such as 3/1/1959 is read in the one order, day first or month first, in which the whole
-    column is valid; failing that, in the one order in which it keeps to a calendar.
-    """
-    if date_format is not None:
-        try:
-            readings = [pd.DatetimeIndex(pd.to_datetime(labels, format=date_format, errors="coerce"))]
-        except ValueError as error:
-            raise ValueError(f"date_format={date_format!r} is not valid: {first_line(error)}") from error
+
+def _name_parts(rows: list[Fields], name: str) -> None:
+    """Settle whether the 02 of 2019-02, 2019:2 or 201902 is a month, a quarter or a week."""
+    written = {row["part"] for row in rows}
+    if written & {"01", "09", "11", "12"} and not written & set("23456789"):
+        # Held as a number, 2001.10 loses its zero.
+        for row in rows:
+            row["part"] = row["part"].ljust(2, "0") if row.get("mark") == "." else row["part"]
+    years, parts = np.array([(int(row["year"]), int(row["part"])) for row in rows]).T
+    terse = rows[0].get("mark") == ":" or (len(rows[0]["part"]) == 1 and rows[0].get("mark", ".") == ".")
+    if "week" in name and parts.max() > 4:
+        unit = "week"
+    elif len(rows) > 1 and (parts == (years + 1) % 100).all():
+        unit = "end of a fiscal year"
+    elif "month" not in name and (
+        (len(set(years[parts <= 4])) > 1 and mostly(parts <= 4))
+        or (parts.max() <= 4 and (terse or "quarter" in name or "qtr" in name))
+    ):
+        unit = "quarter"
     else:
-        text = _rewritten(labels).where(looks_like_date(labels), "")
-        orders = [False, True] if text.str.fullmatch(_YEAR_LAST).any() else [False]
-        if text.str.match(r"\d\d?\.").any():
-            orders = [True]
-        readings = [_read(text, dayfirst=dayfirst) for dayfirst in orders]
-    valid = [reading for reading in readings if not reading.hasnans]
-    if not valid:
-        row = int(min(readings, key=lambda reading: reading.isna().sum()).isna().argmax())
-        where = f"after {labels.iloc[row - 1]!r}" if row else "in the first row"
-        if pd.isna(labels.iloc[row]) or labels.iloc[row] == "":
-            raise ValueError(f"a date is missing {where}: fill it in or remove the row")
-        raise ValueError(
-            f"cannot read {labels.iloc[row]!r} {where} as a date: correct it, or set the date_format option"
-        )
-    if len(valid) == 2 and not valid[0].equals(valid[1]):
-        regular = [reading for reading in valid if _keeps_calendar(reading)]
-        if len(regular) != 1:
-            raise ValueError(
-                f"the date {labels.iloc[(valid[0] != valid[1]).argmax()]!r} is ambiguous, day first or month "
-                "first: set the date_format option, such as '%d/%m/%Y' or '%m/%d/%Y'"
-            )
-        valid = regular
-    return valid[0].rename(labels.name or None)
+        unit = "week" if "week" in name else "month"
+    for row in rows:
+        row[unit] = row["part"]
 
 
-def dates_of(index: pd.Index) -> pd.Index | None:
-    """The dates that an index holds or spells out; None if its labels are something else."""
-    if is_dated(index):
-        return index
-    labels = index.to_series()
-    if index.dtype.kind != "O" or index.empty or not looks_like_date(labels).all():
-        return None
+def _stamp(row: Fields, year: int) -> datetime | None:
+    """The start of the row's period. A week is dated by its Sunday, since pandas names weeks by their end."""
     try:
-        return parse_dates(labels)
+        if "week" in row:
+            return datetime.fromisocalendar(year, int(row["week"]), int(row.get("day", 7)))
+        if "month" in row:
+            month = _MONTHS.get(row["month"]) or int(row["month"])
+        else:
+            month = 3 * int(row["quarter"]) - 2 if "quarter" in row else 6 * int(row.get("half", 1)) - 5
+        if "clock" not in row:
+            return datetime(year, month, int(row.get("day", 1)))
+        hour, minute, second, *_ = map(float, [*row["clock"].split(":"), "0", "0"])
+        hour = hour % 12 + 12 * (row["noon"] == "PM") if "noon" in row else hour
+        return datetime(year, month, int(row.get("day", 1))) + timedelta(
+            0, 3600 * hour + 60 * minute + second
+        )
     except ValueError:
         return None
 
 
-def find_dates(
-    cells: pd.DataFrame, column: str | None, date_format: str | None
-) -> tuple[list[str], pd.Index]:
-    """The columns of a table of text that say when each row is, and the index that they make."""
-    if column is not None:
-        require_known([column], cells.columns)
-    elif split := _year_and_part(cells):
-        return split
-    name = column or _date_column(cells, date_format)
-    if name is None:
-        return [], pd.RangeIndex(len(cells))
-    labels = cells[name]
-    if date_format is None and labels.str.fullmatch(r"-?\d+").all() and not _spell_dates(labels):
-        numbers = pd.Index(labels.astype(int), name=name or None)
-        if "date" in name.casefold() and labels.str.fullmatch(r"[1-6]\d{4}").all():
-            return [name], pd.to_datetime(numbers, unit="D", origin=_EXCEL_EPOCH)
-        return [name], numbers
-    if date_format is None and labels.str.fullmatch(r"\d+(?:\.\d+)?").all() and not _spell_dates(labels):
-        return [name], pd.Index(labels.astype(float), name=name or None)
-    return [name], parse_dates(labels, date_format)
+def _reading(rows: list[Fields], order: str = "") -> pd.DatetimeIndex:
+    """The dates if the numbers of 01/02/03 come in this order; NaT where a row is then no date."""
+    if order:
+        keys = order.split()
+        rows = [
+            row | dict(zip(keys, (row["first"], row["second"], row["year"]), strict=True))
+            if "first" in row
+            else row
+            for row in rows
+        ]
+    years = [int(row.get("year", 0)) for row in rows]
+    if short := [i for i, row in enumerate(rows) if row and len(row["year"]) <= 2]:
+        for i, year in zip(short, full_years([years[i] for i in short]), strict=True):
+            years[i] = year
+    return pd.DatetimeIndex(list(map(_stamp, rows, years, strict=True)), dtype="datetime64[us]")
 
 
-def _spell_dates(digits: pd.Series) -> bool:
-    return bool(digits.str.fullmatch(r"(?:1[5-9]|2[01])\d\d(?:\d\d){0,2}").all())
+def keeps_calendar(stamps: pd.DatetimeIndex) -> bool:
+    """Whether the dates fill at least half of a regular calendar between the first and the last."""
+    stamps = stamps.dropna().unique().sort_values()
+    periods = as_periods(stamps)
+    periods = stamps.to_period("D") if periods is None else periods
+    return len(periods) > 1 and len(pd.period_range(periods[0], periods[-1])) <= 2 * len(periods)
 
 
-def _year_and_part(cells: pd.DataFrame) -> tuple[list[str], pd.Index] | None:
-    """Dates given as a `year` column beside a `quarter` or `month` column."""
-    names = {name.casefold(): name for name in cells.columns}
-    for part, letter in (("month", "M"), ("quarter", "Q")):
-        if "year" in names and part in names:
-            year, number = (cells[names[key]].str.removesuffix(".0") for key in ("year", part))
-            if number.str.fullmatch(r"[QqMm]?\d\d?").all():
-                labels = year + letter + number.str.lstrip("QqMm")
-                return [names["year"], names[part]], parse_dates(labels.rename(names[part]))
-    return None
+def readings(labels: pd.Series) -> list[pd.DatetimeIndex]:
+    """The likeliest readings of text labels, with NaT for those that are no dates. Two mean a tie."""
+    rows = [_fields(label) for label in labels.tolist()]
+    years_alone = 2 * sum(len(row) == 1 for row in rows) > len(rows)
+    rows = [row if (len(row) == 1) == years_alone else {} for row in rows]
+    if parted := [row for row in rows if "part" in row]:
+        _name_parts(parted, str(labels.name).casefold())
+    marks = [row["mark"] for row in rows if "first" in row]
+    if not marks:
+        return [_reading(rows)]
+    orders = ["day month year"] if 2 * marks.count(".") > len(marks) else ["month day year", "day month year"]
+    found = [_reading(rows, order) for order in orders]
+    found = [one for one in found if mostly(one.notna())] or [max(found, key=lambda one: one.notna().sum())]
+    if not any(is_ordered(one.dropna().unique()) for one in found):
+        found += [one for one in [_reading(rows, "year month day")] if not one.hasnans and is_ordered(one)]
+    if len(found) == 1 or found[0].equals(found[-1]):
+        return found[:1]
+    merits = [(is_ordered(one.dropna().unique()) + keeps_calendar(one), not one.hasnans) for one in found]
+    return [one for one, merit in zip(found, merits, strict=True) if merit == max(merits)]
 
 
-def _date_column(cells: pd.DataFrame, date_format: str | None) -> str | None:
-    """The first column of written dates, or else a leading column that numbers the periods."""
-    top = cells.head(5)
-    written = top.to_numpy().astype(str)
-    candidates = [
-        name
-        for name, column in zip(top.columns, written.T, strict=True)
-        if sum(not re.fullmatch(r"[-+]?[\d,]*\.?[\d,]*(?:[eE][-+]?\d+)?", cell) for cell in column) * 2
-        > len(top)
-    ]
-    if candidates:
-        dated = (
-            looks_like_date(pd.Series(top[candidates].to_numpy().ravel())).to_numpy().reshape(len(top), -1)
+def parse_dates(labels: pd.Series, date_format: str | None = None) -> pd.DatetimeIndex:
+    """The dates that text labels spell. Unreadable and ambiguous labels are refused."""
+    stamps, *rivals = readings(labels) if date_format is None else [_formatted(labels, date_format)]
+    if stamps.hasnans:
+        row = int(stamps.isna().argmax())
+        where = f"after {labels.iloc[row - 1]!r}" if row else "in the first row"
+        if not labels.iloc[row]:
+            raise ValueError(f"a date is missing {where}: fill it in or remove the row")
+        raise ValueError(
+            f"cannot read {labels.iloc[row]!r} {where} as a date: correct it, or set the date_format option"
         )
-        for name, share in zip(candidates, dated.mean(axis=0), strict=True):
-            if share > 0.5:
-                return name
-    name, first = cells.columns[0], cells.iloc[:, 0]
-    if date_format is not None:
-        return name
-    if _TIME_NAME.fullmatch(name) or (
-        name.casefold() in _COUNTER_NAMES and first.str.fullmatch(r"-?\d+").all()
-    ):
-        return name
-    if _spell_dates(first):
-        stamps = _read(_rewritten(first), dayfirst=False)
-        if not stamps.hasnans and _keeps_calendar(stamps):
-            return name
-    return None
+    if rivals:
+        raise ValueError(
+            f"the date {labels.iloc[(stamps != rivals[0]).argmax()]!r} is ambiguous, day first or month "
+            "first: set the date_format option, such as '%d/%m/%Y' or '%m/%d/%Y'"
+        )
+    return stamps.rename(labels.name or None)
+
+
+def _formatted(labels: pd.Series, date_format: str) -> pd.DatetimeIndex:
+    try:
+        stamps = pd.DatetimeIndex(pd.to_datetime(labels, format=date_format, errors="coerce"))
+    except (ValueError, re.PatternError) as error:
+        raise ValueError(f"date_format={date_format!r} is not valid: {first_line(error)}") from error
+    if "%y" not in date_format or stamps.hasnans:
+        return stamps
+    years = full_years((stamps.year % 100).tolist())
+    return pd.DatetimeIndex([stamp.replace(year=year) for stamp, year in zip(stamps, years, strict=True)])
+
+
+def dates_of(index: pd.Index, *, strict: bool = False) -> pd.Index | None:
+    """The dates that an index holds or spells out; None if its labels are something else.
+
+    With `strict`, labels that mostly look like dates but cannot all be read are refused.
+    """
+    if is_dated(index):
+        return index
+    if index.dtype.kind != "O" or index.empty:
+        return None
+    labels = pd.Series([str(label) for label in index], dtype=object, name=index.name)
+    try:
+        return parse_dates(labels)
+    except ValueError as error:
+        if strict and mostly(labels.map(looks_like_date)):
+            cause = str(error).rpartition(": ")[0]
+            raise ValueError(f"{cause}: convert the labels with pandas.to_datetime") from error
+        return None

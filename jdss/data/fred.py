@@ -24,7 +24,7 @@ def split_codes(cells: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, str]]:
     """Take the `factors` and `transform` rows from under the header; returns the rest and the codes."""
     codes: dict[str, str] = {}
     while len(cells) > 1:
-        labels = cells.iloc[0].str.casefold().str.rstrip(":")
+        labels = cells.iloc[0].astype(str).str.casefold().str.rstrip(":")
         labels = labels[labels.isin(("factors", "transform"))]
         # The label stands above the dates, wherever that column has been moved.
         if labels.empty or not _holds_dates(cells, labels.index[0]):
@@ -36,7 +36,7 @@ def split_codes(cells: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, str]]:
 
 
 def _holds_dates(cells: pd.DataFrame, name: str) -> bool:
-    return name == cells.columns[0] or any(looks_like_date(cells[name].iloc[:3]))
+    return name == cells.columns[0] or any(looks_like_date(str(cell)) for cell in cells[name].iloc[:3])
 
 
 def _checked(name: str, code: int | str) -> int:
@@ -61,7 +61,7 @@ def apply_codes(table: pd.DataFrame, codes: Mapping[str, int | str]) -> tuple[pd
     columns, undefined, lost = dict(table.items()), {}, 0
     for name, code in checked.items():
         base, differences = _CODES[code]
-        series = table[name]
+        series = table[name].astype(float)
         if base == "log":
             undefined[name] = series <= 0
             series = np.log(series.mask(undefined[name]))

@@ -1,12 +1,14 @@
 """Where the table is in a file: under its titles, and above its footnotes and any further tables."""
 
-from itertools import islice
+import re
+from collections import Counter
+from itertools import accumulate, islice, pairwise, zip_longest
 from statistics import median
 from typing import NamedTuple
 
 import pandas as pd
 
-from jdss.data.cells import is_missing, is_number
+from jdss.data.cells import is_value
 from jdss.data.columns import listing, require_unique
 from jdss.data.dates import looks_like_date
 from jdss.data.sources import Row
@@ -14,13 +16,14 @@ from jdss.data.sources import Row
 # The header is looked for among this many rows, and rows are judged by this many of their first cells.
 _TOP_ROWS = 200
 _FIRST_CELLS = 40
-_SUMMARIES = ("total", "sum", "mean", "average")
+_SUMMARY = re.compile(
+    r"(?i)((grand |sub-?)?totals?|sum|summe|(ins)?gesamt|mean|median|average|avg)( \d{4})?[:.]?"
+)
 
 
 class Layout(NamedTuple):
     title: str
-    header: list[str]
-    body: list[Row]
+    cells: pd.DataFrame
     notes: list[str]
 
 
@@ -33,81 +36,125 @@ def _extent(row: Row) -> int:
     return next((end for end in range(len(row.cells), 0, -1) if row.cells[end - 1]), 0)
 
 
-def _is_value(cell: str) -> bool:
-    return bool(cell) and (is_number(cell) or is_missing(cell))
+def _lead(row: Row) -> str:
+    return next(filter(None, row.cells), "")
+
+
+def _is_dated(row: Row) -> bool:
+    return looks_like_date(_lead(row))
 
 
 def _values(row: Row) -> int:
     """How many cells look like data. A dash does not count, since rows of units have them too."""
-    return sum(_is_value(cell) and cell != "-" for cell in islice(filter(None, row.cells), _FIRST_CELLS))
+    return sum(is_value(cell) and cell != "-" for cell in islice(filter(None, row.cells), _FIRST_CELLS))
 
 
-def locate_table(rows: list[Row]) -> Layout:
-    """The header and the rows of the first table."""
-    content = [row for row in rows if _filled(row) and not _is_comment(row)]
-    if len(content) < 2:
-        raise ValueError(
-            "it is empty" if not content else "it has one line, but needs names and rows of data"
-        )
-    dated = looks_like_date(pd.Series([next(filter(None, row.cells)) for row in content], dtype=object))
-    dated_lines = {row.line for row, is_date in zip(content, dated, strict=True) if is_date}
-    header, first = _header_and_first_row(content[:_TOP_ROWS], dated_lines)
-    width = _extent(header)
-    skipped = [row for row in content if header.line < row.line < first.line]
+def _is_comment(row: Row) -> bool:
+    return row.cells[0].startswith("# ") and not any(map(is_value, row.cells[1:]))
+
+
+def locate_table(rows: list[Row], *, delimited: bool) -> Layout:
+    """The first table as text. Only in a `delimited` file can a stray delimiter shift a row's cells."""
+    top = list(islice((row for row in rows if _filled(row) and not _is_comment(row)), _TOP_ROWS))
+    if len(top) < 2:
+        raise ValueError("it is empty" if not top else "it has one line, but needs names and rows of data")
+    header, first = _header_and_first_row(top)
+    names, heading = _names(header, [row for row in top if row.line < first.line])
+    # A remark beside the header, beyond a blank column with no data under or after it, is not a name.
+    reach = max(_extent(row) for row in top if row.line >= first.line)
+    width = next((j for j in range(reach, len(names)) if not names[j]), len(names))
+    below = [row for row in rows if row.line >= first.line]
+    body, skipped, notes = _body([Row(line, cells[:width]) for line, cells in below], header, width)
+    if not body:
+        raise ValueError("the table has no rows")
+    whole = dict(below)
+    beside = [Row(line, whole[line][width:]) for line, _ in below if line <= body[-1].line]
+    beside = [row for row in [Row(header.line, names[width:]), *beside] if any(row.cells)]
+    adjacent = {row.line for row in beside if row.cells[0]}
+    for row in body:
+        too_long = row.line in adjacent and (delimited or 2 * len(adjacent) > len(body))
+        if too_long or (delimited and len(row.cells) < width and _filled(row) > 1):
+            count = _extent(Row(0, whole[row.line])) if too_long else len(row.cells)
+            raise ValueError(
+                f"line {row.line} has {count} cells but the header has {width}: look for a missing name"
+                + ", or a stray or missing delimiter or quote" * delimited
+            )
+    skipped += [row for row in top if heading[-1] < row.line < first.line]
+    for what, found in (("text that is not data", skipped), ("stray cells beside the table", beside)):
+        if lines := [f"{row.line} ({' '.join(row.cells).strip()[:30]!r})" for row in sorted(found)]:
+            notes.append(f"Skipped {what}, at line {listing(lines, 3)}.")
+    if body[-1].line - body[0].line >= len(body) and not any(map(looks_like_date, body[-1].cells)):
+        notes.append("The rows have no dates, so lines without data are passed over; write NA to mark a gap.")
+    title = " ".join(" ".join(row.cells) for row in top if row.line < header.line)
+    return Layout(title, _as_cells(names[:width], body), notes)
+
+
+def _body(rows: list[Row], header: Row, width: int) -> tuple[list[Row], list[Row], list[str]]:
+    """The rows of data, the rows of text among and under them, and a note if another table follows."""
     body: list[Row] = []
-    notes = []
-    interrupted = False
-    for row in (row for row in rows if row.line >= first.line):
-        if not _filled(row):
+    skipped, notes, interrupted = [], [], False
+    for row in rows:
+        if not any(row.cells):
             # In a file of one column, "" is how a missing value is written.
             body += [row] if width == 1 and row.cells else []
             interrupted = True
         elif _is_comment(row):
             skipped.append(row)
-        elif row.line in dated_lines or any(map(_is_value, row.cells)):
+        elif row.cells != header.cells[:width] and (_is_dated(row) or any(map(is_value, row.cells))):
             body.append(row)
             interrupted = False
-        elif interrupted and _filled(row) >= max(2, _filled(header) - 1):
+        elif (
+            interrupted
+            and _extent(row) > 1
+            and (_filled(row) >= _filled(header) - 1 or row.cells[0] == header.cells[0])
+        ):
             notes.append(f"Only the first table is read; the file goes on at line {row.line}.")
             skipped = [text for text in skipped if body and text.line < body[-1].line]
             break
-        elif row.cells == header.cells or (_filled(row) == 1 < width) or interrupted:
+        elif row.cells == header.cells[:width] or (_filled(row) == 1 < width) or interrupted:
             skipped.append(row)
             interrupted = True
         else:
             body.append(row)
-    # FRED files have two rows of codes above their first date.
-    typical = next((row for row in body[:3] if row.line in dated_lines), first)
-    while len(body) > 1 and _is_footnote(body[-1], typical, header, dated_lines):
+    # Where labels repeat, "Total" or "average" is a series or a category, unless it only closes the table.
+    totals = [row for row in body if _SUMMARY.fullmatch(_lead(row))]
+    labels = Counter(map(_lead, body))
+    if any(count > 1 for label, count in labels.items() if not _SUMMARY.fullmatch(label)):
+        totals = [row for row in totals if labels[_lead(row)] == 1 and row in body[-len(totals) :]]
+    lines = {row.line for row in totals}
+    body = [row for row in body if row.line not in lines]
+    while len(body) > 1 and _is_footnote(body[-1], body[:3], width):
         skipped.append(body.pop())
-    if skipped:
-        lines = listing([f"{row.line} ({' '.join(row.cells).strip()[:30]!r})" for row in sorted(skipped)], 3)
-        notes.append(f"Skipped text that is not data, at line {lines}.")
-    if len(body) > 1 and first.line not in dated_lines and body[-1].line - body[0].line >= len(body):
-        notes.append("The rows have no dates, so lines without data are passed over; write NA to mark a gap.")
-    title = " ".join(" ".join(row.cells) for row in content if row.line < header.line)
-    return Layout(title, header.cells[:width], body, notes)
+    return body, skipped + totals, notes
 
 
-def _is_comment(row: Row) -> bool:
-    return row.cells[0].startswith("# ") and not any(map(_is_value, row.cells[1:]))
-
-
-def _is_footnote(row: Row, first: Row, header: Row, dated_lines: set[int]) -> bool:
-    """Whether a last row is a total, or words such as `Source: BEA, 2024`, under dates or numbers."""
+def _is_footnote(row: Row, first: list[Row], width: int) -> bool:
+    """Whether a last row is only words, or words such as `Source: BEA, 2024` under dates or numbers."""
 
     def starts_with_words(row: Row) -> bool:
-        return bool(row.cells[0]) and row.line not in dated_lines and not _is_value(row.cells[0])
+        return bool(row.cells[0]) and not _is_dated(row) and not is_value(row.cells[0])
 
-    summary = row.cells[0].casefold().rstrip(":") in _SUMMARIES
-    return (
-        starts_with_words(row)
-        and not starts_with_words(first)
-        and (summary or _extent(row) < _extent(header))
-    )
+    if starts_with_words(row) and not all(map(starts_with_words, first)) and _extent(row) < width:
+        return True
+    return width > 1 and not any(is_value(cell) or looks_like_date(cell) for cell in row.cells)
 
 
-def _header_and_first_row(top: list[Row], dated_lines: set[int]) -> tuple[Row, Row]:
+def _names(header: Row, above: list[Row]) -> tuple[list[str], list[int]]:
+    """The column names and their lines. Repeated names are joined with a neighbouring row that parts them."""
+    names = header.cells[: _extent(header)]
+    if len(set(names) - {""}) < _filled(header):
+        for other in (row for row in above if abs(row.line - header.line) == 1):
+            upper, lower = sorted([header, other])
+            # A merged cell names the columns to its right too.
+            groups = accumulate(upper.cells + [""] * len(lower.cells), lambda left, cell: cell or left)
+            pairs = islice(zip_longest(groups, lower.cells, fillvalue=""), max(map(_extent, (upper, lower))))
+            joined = [" ".join(pair).strip() for pair in pairs]
+            if len(set(joined)) == len(joined):
+                return [lower.cells[0] or joined[0], *joined[1:]], [upper.line, lower.line]
+    return names, [header.line]
+
+
+def _header_and_first_row(top: list[Row]) -> tuple[Row, Row]:
     counts = [_values(row) for row in top]
     if not any(counts):
         raise ValueError(
@@ -117,16 +164,19 @@ def _header_and_first_row(top: list[Row], dated_lines: set[int]) -> tuple[Row, R
     usual = median(count for count in counts if count)
     width = median(_filled(row) for row, count in zip(top, counts, strict=True) if count)
     is_data = [
-        2 * count >= usual or count == _filled(row) or (row.line in dated_lines and len(row.cells) > 1)
+        2 * count >= usual or count == _filled(row) or (_is_dated(row) and len(row.cells) > 1)
         for row, count in zip(top, counts, strict=True)
     ]
     start = next((i for i in range(len(top)) if all(is_data[i : i + 2])), is_data.index(True))
-    header = _likeliest_header(top[:start], width)
+    first, header = top[start], _likeliest_header(top[:start], width)
+    # Names may be numbers, such as maturities or years, if the first one is not.
+    numbered = not looks_like_date(first.cells[0]) and not is_value(first.cells[0]) and len(top) > start + 1
+    years = [int(cell) for cell in first.cells if cell.isdecimal() and looks_like_date(cell)]
+    if numbered and len(years) > 2 and {b - a for a, b in pairwise(years)} in ({1}, {-1}):
+        return first, top[start + 1]
     if header is not None and (2 * _filled(header) > width or _extent(header) >= width or width <= 2):
-        return header, top[start]
-    # Names may be numbers, such as maturities, if the first one is not.
-    first = top[start]
-    if first.line not in dated_lines and not _is_value(first.cells[0]) and len(top) > start + 1:
+        return header, first
+    if numbered:
         return first, top[start + 1]
     if header is not None:
         return header, first
@@ -152,18 +202,10 @@ def _likeliest_header(above: list[Row], width: float) -> Row | None:
     )
 
 
-def as_cells(header: list[str], body: list[Row]) -> pd.DataFrame:
+def _as_cells(header: list[str], body: list[Row]) -> pd.DataFrame:
     """The rows as a table of text. Columns with neither a name nor a value are left out."""
     width = len(header)
-    for row in body:
-        if _extent(row) > width or (len(row.cells) < width and _filled(row) > 1):
-            raise ValueError(
-                f"line {row.line} has {max(_extent(row), min(len(row.cells), width))} cells but the header "
-                f"has {width}: look for a missing name, or a stray or missing delimiter or quote"
-            )
-    if not body:
-        raise ValueError("the table has no rows")
-    cells = pd.DataFrame([(row.cells + [""] * width)[:width] for row in body], dtype=object)
+    cells = pd.DataFrame([row.cells + [""] * (width - len(row.cells)) for row in body], dtype=object)
     kept = [j for j, name in enumerate(header) if name or (cells[j] != "").any()]
     # A first column may go unnamed, as dates and row numbers often do.
     names = [" ".join(header[j].split()) or ("" if j == kept[0] else f"column {j + 1}") for j in kept]

@@ -5,9 +5,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from jdss.data.columns import row_name, spans
+from jdss.data.columns import listing, row_name, spans
 
 _WEEKDAYS = ("MON", "TUE", "WED", "THU", "FRI", "SAT", "SUN")
+# A hole is longer than any market's holiday, and than this many of the usual steps.
+_HOLE_DAYS = 14
+_HOLE_STEPS = 10
 
 
 def is_dated(index: pd.Index) -> bool:
@@ -82,7 +85,19 @@ def on_calendar(frame: pd.DataFrame, dates: pd.Index) -> tuple[pd.DataFrame, pd.
         if len(full) > len(periods):
             frame, dates = frame.set_axis(periods).reindex(full), full
             notes.append(f"The dates skip {spans(full, ~full.isin(periods))}, which is kept as a gap.")
+    elif (hole := _holes(dates)) and hole not in frame.attrs.get("notes", ()):
+        notes.append(hole)
     return frame, dates, notes
+
+
+def _holes(dates: pd.Index) -> str | None:
+    """A note of the long breaks in dates that keep to no calendar, where no blank rows can mark them."""
+    days = np.diff(_timestamps(dates)) / np.timedelta64(1, "D")
+    rows = np.flatnonzero(days > max(_HOLE_DAYS, _HOLE_STEPS * np.median(days))) if days.size else []
+    holes = [f"{row_name(dates, row)} and {row_name(dates, row + 1)}" for row in rows]
+    return (
+        f"There are no rows between {listing(holes, 3)}; such a hole counts as one step." if holes else None
+    )
 
 
 def between(index: pd.Index, start: Any, end: Any) -> np.ndarray:

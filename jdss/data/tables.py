@@ -1,16 +1,18 @@
 """One reader for tables as people download, save and type them."""
 
 import os
+import re
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
 import pandas as pd
 
-from jdss.data import fred, sources
+from jdss.data import fred, shapes, sources
 from jdss.data.cells import parse_numbers
-from jdss.data.dates import find_dates
-from jdss.data.layout import Layout, as_cells, locate_table
-from jdss.data.periods import as_periods, is_dated, on_calendar, require_distinct
+from jdss.data.columns import quoted, row_name
+from jdss.data.layout import Layout, locate_table
+from jdss.data.periods import as_periods, is_dated, on_calendar
+from jdss.data.time_column import find_time
 
 _FRENCH_MISSING = (-99.99, -999.0)
 
@@ -20,7 +22,7 @@ def read_table(
     *,
     codes: Mapping[str, int] | None = None,
     transform: bool = True,
-    encoding: str = "utf-8-sig",
+    encoding: str | None = None,
     delimiter: str | None = None,
     decimal: str | None = None,
     date_column: str | None = None,
@@ -28,20 +30,21 @@ def read_table(
     na_values: Collection[str] = (),
     sheet: str | None = None,
 ) -> pd.DataFrame:
-    """Read a CSV, TSV, Excel or Parquet file into a table with one row per period, oldest first.
+    """Read a CSV, workbook, Parquet or Stata file into a table with one row per period, oldest first.
 
     Regular dates give a `PeriodIndex`, with a blank row for each period they skip. Columns of numbers are
-    float64; other cells keep their text. `attrs["notes"]` says what was changed or passed over. A file
-    that cannot be read, or could be read in two ways, raises a one-line `ValueError`.
+    float64 and other cells keep their text, but Parquet and Stata columns keep their types.
+    `attrs["notes"]` says which column is time, and what was changed or passed over. `attrs["codes"]` holds
+    any FRED codes applied. A file that cannot be read, or reads in two ways, raises a one-line `ValueError`.
 
     Args:
-        path: The file. Its suffix tells Excel and Parquet from delimited text.
+        path: The file. Its suffix tells the format. A .gz or .zip archive may hold it.
         codes: FRED transformation codes, 1 to 7, by series; these replace the file's own.
         transform: False ignores the codes in a FRED-QD or FRED-MD file.
-        encoding: The encoding of a text file.
+        encoding: The encoding of a text file, if not UTF-8, UTF-16 or Windows-1252.
         delimiter: The character between cells; by default a tab, semicolon, bar or comma.
         decimal: The decimal mark, "." or ",", for a file whose numbers leave it open.
-        date_column: The column of dates, if not the first that holds any.
+        date_column: The column to take as time, or "none" to keep the rows undated and in their order.
         date_format: A `strptime` format for the dates, such as "%d/%m/%Y".
         na_values: Further spellings of a missing value.
         sheet: The sheet of a workbook; by default the one with the most numbers.
@@ -49,21 +52,31 @@ def read_table(
     path = Path(path).expanduser()
     markers = {na_values} if isinstance(na_values, str) else {str(marker) for marker in na_values}
     try:
-        layout, delimiter = _open(path, encoding, delimiter, sheet)
-        cells, published = fred.split_codes(as_cells(layout.header, layout.body))
-        date_columns, index = find_dates(cells, date_column, date_format)
-        values = cells.drop(columns=date_columns).rename(columns={"": "column 1"}).set_axis(index)
-        table, read = parse_numbers(values, decimal=decimal, delimiter=delimiter, na_values=markers)
-        notes = layout.notes + read
-        if "-99.99" in layout.title or any(
-            cells[name].str.fullmatch(r"\d{6,8}").all() for name in date_columns
-        ):
+        data, suffix = sources.unpack(path)
+        layout, delimiter = _open(data, suffix, encoding, delimiter, sheet)
+        cells, published = fred.split_codes(layout.cells)
+        cells, turned = (cells, []) if date_column else shapes.dates_down(cells)
+        time, index = find_time(cells, date_column, date_format)
+        table = cells.drop(columns=time).rename(columns={"": "column 1"}).set_axis(index)
+        label = str(cells[time[0]].iloc[0]) if time else ""
+        if suffix in sources.TYPED:
+            numbers = pd.to_numeric(pd.Series(list(markers)), errors="coerce").dropna()
+            table, read = table.mask(table.isin([*markers, *numbers])) if markers else table, list[str]()
+        else:
+            # Semicolons, and dates with dots, are the habits of countries that write a decimal comma.
+            comma = delimiter == ";" or (delimiter != "," and re.match(r"\d\d?\.\d\d?\.", label))
+            table, read = parse_numbers(
+                table, decimal=decimal, usual="," if comma else ".", na_values=markers
+            )
+        notes = layout.notes + turned + read
+        if "-99.99" in layout.title or re.fullmatch(r"\d{6,8}", label):
             coded = table.isin(_FRENCH_MISSING)
             if count := coded.to_numpy(dtype=bool).sum():
                 table = table.mask(coded)
                 notes.append(f"Read -99.99 and -999 as missing, in {count} cells.")
+        table, spread = shapes.unstack(table)
         table, moved = _in_order(table)
-        notes += moved
+        notes += [*spread, _time_note(time, table.index), *moved]
         wanted: dict[str, int | str] = {**(published if transform else {}), **(codes or {})}
         if wanted:
             table, applied = fred.apply_codes(table, wanted)
@@ -76,25 +89,31 @@ def read_table(
     return table
 
 
-def _open(path: Path, encoding: str, delimiter: str | None, sheet: str | None) -> tuple[Layout, str | None]:
+def _open(
+    data: bytes, suffix: str, encoding: str | None, delimiter: str | None, sheet: str | None
+) -> tuple[Layout, str | None]:
     """The table in the file, and its delimiter if it has one."""
-    suffix = path.suffix.lower()
-    if suffix in (".xls", ".ods", ".zip", ".gz"):
-        raise ValueError(f"{suffix} files are not read: unpack it, or save it as .csv or .xlsx")
-    if suffix in sources.PARQUET_SUFFIXES:
-        return Layout("", *sources.parquet_rows(path), []), None
-    if suffix in sources.EXCEL_SUFFIXES:
-        rows, notes = sources.excel_rows(path, sheet)
-        layout = locate_table(rows)
-        return layout._replace(notes=notes + layout.notes), None
-    rows, delimiter = sources.delimited_rows(path, encoding, delimiter)
-    return locate_table(rows), delimiter
+    if suffix in sources.TYPED:
+        return Layout("", sources.typed_table(data, suffix), []), None
+    if suffix in sources.WORKBOOKS:
+        (rows, notes), delimiter = sources.workbook_rows(data, suffix, sheet), None
+    else:
+        text, notes = sources.decode(data, encoding)
+        rows, delimiter = sources.delimited_rows(text, delimiter)
+    layout = locate_table(rows, delimited=delimiter is not None)
+    return layout._replace(notes=notes + layout.notes), delimiter
+
+
+def _time_note(names: list[str], index: pd.Index) -> str:
+    if not names:
+        return "No column is taken as time, so the rows keep the file's order and must be oldest first."
+    first, last = (row_name(index, row).removeprefix("row ") for row in (0, -1))
+    return f"Time is taken from {quoted(names) if any(names) else 'the unnamed column'}: {first} to {last}."
 
 
 def _in_order(table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     if not is_dated(table.index):
-        require_distinct(table.index)
-        if table.index.name is None or table.index.is_monotonic_increasing:
+        if table.index.name in (None, "Unnamed: 0") or table.index.is_monotonic_increasing:
             return table, []
         return table.sort_index(), [f"The rows were sorted by {table.index.name!r}."]
     table, dates, notes = on_calendar(table, table.index)

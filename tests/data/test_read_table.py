@@ -138,7 +138,7 @@ def test_grouped_numbers_read_back(read, cents, marks):
         (dated(["13/01/2024", "01/14/2024"]), "cannot read"),
         ("y;x\n1.234;1\n2.500;2\n", "'1.234' in column 'y'.*ambiguous.*decimal"),
         ('y,x\n"1,234",1\n"2,500",2\n', "'1,234' in column 'y'.*ambiguous"),
-        (CLEAN.replace("x", "région").encode("cp1252"), "encoding option"),
+        (CLEAN.encode("utf-16-le"), "encoding option"),
     ],
 )
 def test_unreadable_files_are_refused_with_the_cause(read, text, message):
@@ -185,7 +185,9 @@ def test_excel_and_parquet_keep_every_digit(tmp_path):
         read_table(tmp_path / "book.xlsx", sheet="Data")
 
 
-@pytest.mark.parametrize("name", ["table.xlsx", "table.parquet", "table.xls", "absent.csv"])
+@pytest.mark.parametrize(
+    "name", ["table.xlsx", "table.parquet", "table.xls", "table.dta", "table.zip", "table.gz", "absent.csv"]
+)
 def test_a_wrong_or_absent_file_is_named(tmp_path, name):
     if name != "absent.csv":
         (tmp_path / name).write_text(CLEAN)
