@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from jdss.cli.console import print_notes
+from jdss.cli.files import reserve
 from jdss.cli.options import Level, Out, table_command
 from jdss.cli.request import Request, given, split_names
 
@@ -40,7 +41,7 @@ def backtest(
     y, table, options = request.load()
 
     from jdss.api.backtesting import compare
-    from jdss.data.export import atomic_folder, write_csv
+    from jdss.data.export import write_files
     from jdss.results.backtest_report import summary
     from jdss.results.plots_style import as_png
 
@@ -54,12 +55,14 @@ def backtest(
         "ar_lags": ar_lags,
     }
     options |= given(**own)
-    with atomic_folder(out) as folder:
-        comparison = compare(y, table, level=level, **options)
-        print_notes(comparison.notes)
-        write_csv(comparison.to_frame(), folder / "scores.csv")
-        write_csv(comparison.table(), folder / "comparison.csv")
-        (folder / "log-score.png").write_bytes(as_png(comparison.plot()))
+    outputs = reserve(out, ["scores.csv", "comparison.csv", "log-score.png", "backtest.html"], request.file)
+    comparison = compare(y, table, level=level, **options)
+    print_notes(comparison.notes)
+    with outputs.writing() as folder:
+        write_files(folder, {"scores.csv": comparison.to_frame()})  # safe before anything can fail on it
+        write_files(
+            folder, {"comparison.csv": comparison.table(), "log-score.png": as_png(comparison.plot())}
+        )
         comparison.report(folder / "backtest.html")
     typer.echo(summary(comparison, comparison.baseline).to_string(index_names=False))
     typer.echo(f"The p-values are from Diebold-Mariano tests against {comparison.baseline}.")

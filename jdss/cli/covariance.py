@@ -1,6 +1,7 @@
 """`jdss covariance` and `jdss var`, and what `jdss forecast` does with their fits."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -10,6 +11,7 @@ import typer
 import jdss
 from jdss.base.checks import about, require_count
 from jdss.cli.console import complain, print_notes
+from jdss.cli.files import FIT, OF_A_FIT, RESPONSES, SYSTEM_FORECAST, reserve
 from jdss.cli.fit import conclude
 from jdss.cli.options import Level, Out, table_command
 from jdss.cli.request import Request, given, split_names
@@ -17,6 +19,7 @@ from jdss.cli.request import Request, given, split_names
 if TYPE_CHECKING:
     import pandas as pd
 
+    from jdss.data.outputs import Outputs
     from jdss.data.system import System
     from jdss.results.covariance import CovarianceFit
     from jdss.results.covariance_forecast import SystemForecast
@@ -73,9 +76,10 @@ def var(
 ) -> None:
     """Fit a vector autoregression that changes over time. The order of the series matters."""
     from jdss.data.periods import find_period
+    from jdss.results.plots_style import as_png
     from jdss.results.var import check_responses
 
-    def plan(system: "System") -> Callable[[Any], dict[str, Any]]:
+    def plan(system: System) -> Callable[[Any], dict[str, Any]]:
         times = split_names(at) if at else [None]
         positions = [find_period(system.Y.index, time) for time in times]
         check_responses(len(positions), response_steps, len(system.series), shock)
@@ -85,36 +89,50 @@ def var(
             return {
                 "explosive.csv": fit.explosive.rename_axis("time").reset_index(),
                 "responses.csv": responses.to_frame(),
-                "responses.png": responses.plot(),
+                "responses.png": as_png(responses.plot()),
             }
 
         return files
 
     own = dict(columns=columns, missing=missing, volatility=volatility, drifting_intercept=drifting_intercept)
     _fit_and_write(
-        request, own | {"lags": require_count("lags", lags, 1)}, jdss.fit_var, steps, out, level, plan
+        request,
+        own | {"lags": require_count("lags", lags, 1)},
+        jdss.fit_var,
+        steps,
+        out,
+        level,
+        plan,
+        RESPONSES,
     )
 
 
 def forecast_system(
-    fit: "CovarianceFit", rows: "pd.DataFrame | None", steps: int | None, out: Path, level: float, seed: int
+    fit: CovarianceFit,
+    rows: pd.DataFrame | None,
+    steps: int | None,
+    outputs: Outputs,
+    level: float,
+    seed: int,
 ) -> None:
     """`jdss forecast` on a saved system. `rows` are later values of its series, which are scored."""
-    from jdss.data.export import atomic_folder
+    from jdss.data.export import write_files
+    from jdss.data.future import after_sample
 
+    rows = None if rows is None else after_sample(rows, fit.system.table)
     result = fit.forecast((1 if rows is None else len(rows)) if steps is None else steps, seed=seed)
     scores = None if rows is None else result.log_score(rows)
     files = _forecast_files(result, level)
     if scores is not None:
         files["forecast-scores.csv"] = scores.rename_axis("time").reset_index()
-    with atomic_folder(out) as folder:
-        _write(files, folder)
+    with outputs.writing() as folder:
+        write_files(folder, files)
     if not fit.converged:
         complain("warning", f"the fit has {fit.advice()}")
     typer.echo(files["forecast.csv"].to_string(float_format="{:.4g}".format, index=False, max_rows=40))
     if scores is not None:
         typer.echo(f"Mean joint log score: {scores.mean():.4g}")
-    typer.echo(f"Wrote {', '.join(files)} to {out}")
+    typer.echo(f"Wrote {', '.join(files)} to {outputs.folder}")
 
 
 def _fit_and_write(
@@ -124,16 +142,18 @@ def _fit_and_write(
     steps: int | None,
     out: Path,
     level: float,
-    plan: Callable[["System"], Callable[[Any], dict[str, Any]]],
+    plan: Callable[[System], Callable[[Any], dict[str, Any]]],
+    planned: Sequence[str] = (),
 ) -> None:
-    """`plan` checks a command's own requests before the wait, and gives what makes their files."""
+    """`plan` checks a command's own requests before the wait, and gives what makes the `planned` files."""
     # `Request` wants a response, which a system does not have.
     _, table, options = Request(
         request.file, request.reading, request.options | given(**own) | {"y": ""}
     ).load()
 
     from jdss.api.systems import CHECKPOINT_NAME, lay_out
-    from jdss.data.export import atomic_folder, require_folder
+    from jdss.data.export import write_files
+    from jdss.engine.checkpoint import discard
     from jdss.results.covariance_forecast import check_forecast
     from jdss.results.covariance_report import findings
     from jdss.results.decisions import tails
@@ -144,45 +164,43 @@ def _fit_and_write(
     further = plan(system)
     if steps is not None:
         check_forecast(system, steps)
-    require_folder(out)
-    fit = fitter(table, **options)
-    files = {"covariance.csv": fit.covariance_frame(level), "coefficients.csv": fit.to_frame(level)}
-    with atomic_folder(out) as folder:
-        _write(files, folder)
-        fit.save(folder / "fit.nc")
+        planned = [*planned, *SYSTEM_FORECAST]
+    names, checkpoints = [*FIT, "covariance.csv", *planned], options.get("checkpoint")
+    outputs = reserve(out, names, request.file, outdated=OF_A_FIT, checkpoint=checkpoints)
+    fit, failure = fitter(table, **options), None
+    fit.settings["level"] = level
+    with outputs.writing() as folder:
+        fit.save(folder / "fit.nc")  # first, since the others can be made from it
+        files = {"covariance.csv": fit.covariance_frame(level), "coefficients.csv": fit.to_frame(level)}
+        write_files(folder, files)
         fit.report(folder / "report.html", level)
-    if "checkpoint" in options:  # the results hold all that it did
-        kept = options["checkpoint"].expanduser()
+        try:
+            extras = further(fit)
+            if steps is not None:
+                extras |= _forecast_files(fit.forecast(steps, seed=fit.settings["seed"]), level)
+        except (ValueError, FloatingPointError) as error:  # explosive draws, which must not cost the fit
+            failure = error
+        else:
+            write_files(folder, extras)
+    if checkpoints:
         for i in range(len(system.series)):
-            (kept / CHECKPOINT_NAME.format(i)).unlink()
-        if not any(kept.iterdir()):
-            kept.resolve().rmdir()
-    # Explosive draws can defeat these, which must not cost the fit.
-    with about(f"the fit is in {out / 'fit.nc'}, but no more could be written"), atomic_folder(out) as folder:
-        extras = further(fit)
-        if steps is not None:
-            extras |= _forecast_files(fit.forecast(steps, seed=fit.settings["seed"]), level)
-        _write(extras, folder)
+            discard(checkpoints / CHECKPOINT_NAME.format(i))
+        with suppress(OSError):  # it holds other files
+            checkpoints.expanduser().resolve().rmdir()
+    if failure:
+        with about(f"the fit is in {out / 'fit.nc'}, but no more could be written"):
+            raise failure
 
     sweeps = fit.summary()["sweeps"].max()
     converged = f"Converged, with at most {sweeps:,} sweeps a chain." if fit.converged else None
-    conclude(out, fit, findings(fit), converged, "draws" in options, [*files, *extras])
+    conclude(out, fit, findings(fit), converged, [*files, *extras])
 
 
-def _forecast_files(forecast: "SystemForecast", level: float) -> dict[str, Any]:
+def _forecast_files(forecast: SystemForecast, level: float) -> dict[str, Any]:
+    from jdss.results.plots_style import as_png
+
     return {
         "forecast.csv": forecast.to_frame(level).reset_index(),
         "forecast-covariance.csv": forecast.covariance_frame(level),
-        "forecast.png": forecast.plot(level=level),
+        "forecast.png": as_png(forecast.plot(level=level)),
     }
-
-
-def _write(files: dict[str, Any], folder: Path) -> None:
-    from jdss.data.export import write_csv
-    from jdss.results.plots_style import as_png
-
-    for name, content in files.items():
-        if name.endswith(".png"):
-            (folder / name).write_bytes(as_png(content))
-        else:
-            write_csv(content, folder / name)

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from jdss.cli.console import complain
-from jdss.cli.options import Level
+from jdss.cli.options import SavedLevel, level_of
 
 
 def decide(
@@ -21,13 +21,14 @@ def decide(
     a0: Annotated[float, typer.Option(metavar="LOSS", help="The loss of wrongly rejecting.")] = 1.0,
     a1: Annotated[float, typer.Option(metavar="LOSS", help="The loss of wrongly accepting.")] = 1.0,
     null: Annotated[float | None, typer.Option(metavar="X", help="A point null, for Savage-Dickey.")] = None,
-    level: Level = 0.9,
+    level: SavedLevel = None,
 ) -> None:
     """Give one coefficient's estimate and credible regions, and test hypotheses on it."""
     from jdss.results.static_fit import StaticFit
     from jdss.results.storage import load
 
     fit = load(file)
+    level = level_of(fit, level)
     if time is not None and isinstance(fit, StaticFit):
         raise ValueError("a static fit has the same coefficients in every period: leave out --time")
     marginal = fit.marginal(predictor) if time is None else fit.marginal(predictor, time)

@@ -6,8 +6,8 @@ from typing import Annotated, Any
 
 import typer
 
-from jdss.cli.fit import conclude_run, removing, write_fit
-from jdss.cli.options import RUN, Level
+from jdss.cli.fit import conclude_run, write_fit
+from jdss.cli.options import RUN, SavedLevel, level_of
 from jdss.cli.request import given
 
 _Draws = Annotated[
@@ -17,14 +17,22 @@ _Out = Annotated[
     Path | None,
     typer.Option(metavar="DIR", help="The folder for the results. Default: that of FIT, which they replace."),
 ]
-_SHARED = "max_draws", "precision", "memory", "device", "checkpoint", "progress"
+_Precision = Annotated[
+    float | None, typer.Option(metavar="ERROR", help="The Monte Carlo error wanted. Default: the fit's.")
+]
+_Memory = Annotated[
+    float | None, typer.Option(metavar="GB", help="The budget for stored draws. Default: the fit's.")
+]
+_SHARED = "max_draws", "device", "checkpoint", "progress"
 
 
 def extend(
     file: Annotated[Path, typer.Argument(metavar="FIT", help="A saved fit, such as results/fit.nc.")],
     draws: _Draws = None,
     out: _Out = None,
-    level: Level = 0.9,
+    level: SavedLevel = None,
+    precision: _Precision = None,
+    memory: _Memory = None,
     **shared: Any,
 ) -> None:
     """Run a saved fit's chains for longer, and write coefficients.csv, fit.nc and report.html again."""
@@ -39,10 +47,16 @@ def extend(
     if out is None and file.name != "fit.nc":
         raise ValueError(f"name a folder with --out: the results of {file.name} could replace another fit's")
     folder = out or file.parent
-    options = given(**shared)
-    with removing(options.get("checkpoint"), folder):
-        result = write_fit(folder, level, lambda: earlier.extend(draws, **options))
-    conclude_run(folder, result, draws is not None)
+    options, replaced = given(precision=precision, memory=memory, **shared), (folder / "fit.nc").expanduser()
+    in_place = replaced.exists() and replaced.samefile(file.expanduser())
+    result = write_fit(
+        folder,
+        level_of(earlier, level),
+        lambda: earlier.extend(draws, **options),
+        None if in_place else file,
+        options.get("checkpoint"),
+    )
+    conclude_run(folder, result)
 
 
 _own = list(inspect.signature(extend).parameters.values())[:-1]

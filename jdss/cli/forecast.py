@@ -1,13 +1,20 @@
 """`jdss forecast`."""
 
+from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from jdss.cli.console import complain
 from jdss.cli.covariance import forecast_system
-from jdss.cli.options import Level
+from jdss.cli.files import OF_A_FORECAST, SYSTEM_FORECAST, reserve
+from jdss.cli.options import SavedLevel, level_of
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from jdss.data.design import Design
 
 
 def forecast(
@@ -26,31 +33,47 @@ def forecast(
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="The folder for the results. Default: that of FIT.")
     ] = None,
-    level: Level = 0.9,
+    level: SavedLevel = None,
     seed: Annotated[int, typer.Option(metavar="N", help="The same seed gives the same result.")] = 0,
 ) -> None:
     """Forecast from a saved fit, and write forecast.csv and forecast.png."""
-    from jdss.data.export import atomic_folder, write_csv
+    from jdss.data.export import write_files
     from jdss.data.tables import read_table
     from jdss.results.covariance import CovarianceFit
     from jdss.results.decisions import tails
     from jdss.results.plots_style import as_png
     from jdss.results.storage import load
 
-    tails(level)
     fit, rows = load(file), None if new is None else read_table(new)
-    out = file.parent if out is None else out
+    out, level = file.parent if out is None else out, level_of(fit, level)
+    tails(level)
     if isinstance(fit, CovarianceFit):
-        forecast_system(fit, rows, steps, out, level, seed)
+        names = SYSTEM_FORECAST if rows is None else OF_A_FORECAST
+        forecast_system(fit, rows, steps, reserve(out, names, file, new, outdated=OF_A_FORECAST), level, seed)
         return
+    outputs = reserve(out, ["forecast.csv", "forecast.png"], file, new, outdated=OF_A_FORECAST)
     result = fit.forecast(rows, steps=steps, seed=seed)
     table = result.to_frame(level)
     if rows is not None and fit.design.y.name in rows.columns:
-        table = table.join(result.score(rows[fit.design.y.name].to_numpy()[: len(table)]))
-    with atomic_folder(out) as folder:
-        write_csv(table.rename_axis("time"), folder / "forecast.csv")
-        (folder / "forecast.png").write_bytes(as_png(result.plot()))
+        table = table.join(result.score(_actual(rows, fit.design, result.index)))
+    with outputs.writing() as folder:
+        write_files(
+            folder, {"forecast.csv": table.rename_axis("time"), "forecast.png": as_png(result.plot())}
+        )
     if not fit.converged:
         complain("warning", f"the fit has {fit.advice()}")
     typer.echo(table.to_string(float_format="{:.4g}".format, index_names=False, max_rows=40))
     typer.echo(f"Wrote forecast.csv and forecast.png to {out}")
+
+
+def _actual(rows: pd.DataFrame, design: Design, periods: pd.Index) -> Any:
+    """The response in the rows that were forecast: by date, or else by position after the sample."""
+    from jdss.data.dates import dates_of
+    from jdss.data.future import after_sample
+
+    if dates_of(rows.index) is not None and dates_of(periods) is not None:
+        return rows[design.y.name]
+    if len(rows) > len(periods):
+        with suppress(ValueError):  # all lie inside the sample, where a static fit can predict too
+            rows = after_sample(rows, design.X)
+    return rows[design.y.name].to_numpy()[: len(periods)]

@@ -3,17 +3,17 @@
 import atexit
 import gc
 import io
-import os
+import re
 import sys
 import warnings
 from collections.abc import Sequence
 from importlib.metadata import version
 from typing import Annotated, Any
 
-import platformdirs
 import typer
 
 from jdss.cli.backtest import backtest
+from jdss.cli.cache import FAULT, keep_compiled_code, remove_cut_entries
 from jdss.cli.console import complain
 from jdss.cli.covariance import covariance, var
 from jdss.cli.decide import decide
@@ -63,7 +63,7 @@ def _about(
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status: 2 for bad input, 1 for a run that failed."""
-    _keep_compiled_code()
+    keep_compiled_code()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for names that the terminal's encoding lacks
     if arguments is None:
@@ -72,23 +72,20 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning
+            warnings.filterwarnings("always", FAULT)
             return app(list(arguments) or ["--help"], prog_name="jdss", standalone_mode=False) or 0
     except typer.TyperException as error:
         complain("error", error.format_message())
     except ValueError as error:
         complain("error", error)
     except OSError as error:
-        complain("error", f"{error.filename}: {error.strerror}" if error.filename else error)
+        complain(
+            "error", f"{error.filename}: {error.strerror}" if error.filename else error.strerror or error
+        )
     except (FloatingPointError, MemoryError) as error:
         complain("error", str(error) or "out of memory: lower --memory or --chains")
         return 1
     return 2
-
-
-def _keep_compiled_code() -> None:
-    """JAX reads these on import. Its own threshold would leave the small programs to compile every time."""
-    os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", platformdirs.user_cache_dir("jdss"))
-    os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
 
 
 def _collect_seldom() -> None:
@@ -98,4 +95,7 @@ def _collect_seldom() -> None:
 
 
 def _show_warning(message: Warning | str, *where: Any, **more: Any) -> None:
-    complain("warning", message)
+    if fault := re.match(FAULT, str(message)):  # which costs only the time to compile again
+        remove_cut_entries(fault[1])
+    else:
+        complain("warning", message)

@@ -30,13 +30,13 @@ TABLE = _group(
     "Reading the table",
     codes=(list[str], "NAME=CODE", "A FRED transformation code, 1 to 7, in place of the file's."),
     transform=(bool, "", "Apply the codes in a FRED-QD or FRED-MD file. On by default."),
-    encoding=(str, "NAME", "Such as cp1252 or utf-16. Default: UTF-8."),
+    encoding=(str, "NAME", "Such as cp1252 or utf-16. Default: detected."),
     delimiter=(str, "CHAR", "The character between cells."),
     decimal=(str, "CHAR", "The decimal mark."),
     date_column=(str, "NAME", "The column that dates the rows."),
     date_format=(str, "FORMAT", "Such as %d/%m/%Y."),
     na_values=(list[str], "TEXT", "A further spelling of a missing value."),
-    sheet=(str, "NAME", "The sheet of a workbook."),
+    sheet=(str, "NAME", "The sheet of an Excel or .ods workbook."),
 )
 COLUMNS = _group(
     "Columns and periods",
@@ -85,10 +85,23 @@ RUN = _group(
     progress=(bool, "", "Show a progress bar in a terminal. On by default."),
 )
 Level = Annotated[float, typer.Option(metavar="P", help="The probability that intervals and bands cover.")]
+SavedLevel = Annotated[
+    float | None,
+    typer.Option(metavar="P", help="The probability that intervals and bands cover. Default: the fit's."),
+]
 Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder for the results.")]
 _FILE = Annotated[
-    Path, typer.Argument(metavar="FILE", help="A CSV, Excel or Parquet table, or a .toml configuration.")
+    Path,
+    typer.Argument(
+        metavar="FILE",
+        help="A table (CSV, Excel, .ods, Parquet or Stata, also in .gz or .zip), or a .toml configuration.",
+    ),
 ]
+
+
+def level_of(fit: Any, level: float | None) -> float:
+    """Of a `SavedLevel`. A fit that was saved from Python has none of its own."""
+    return fit.settings.get("level", 0.9) if level is None else level
 
 
 def table_command(

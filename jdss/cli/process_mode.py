@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from jdss.cli.console import print_notes
+from jdss.cli.files import reserve
 from jdss.cli.options import MODEL, RUN, Out, table_command
 from jdss.cli.request import Request, given
 from jdss.cli.static import Noise
@@ -32,7 +33,7 @@ def process_mode(
 ) -> None:
     """Find switching coefficient paths fast, as the spike-and-slab process's mode, and write paths.csv."""
     from jdss.api.process_mode_fit import fit_process_mode
-    from jdss.data.export import atomic_folder, write_csv
+    from jdss.data.export import write_csv
     from jdss.priors.process import SpikeSlabProcess
 
     hyper = given(
@@ -45,8 +46,9 @@ def process_mode(
     prior = SpikeSlabProcess(**hyper)
     y, table, options = request.load()
     options |= given(noise_variance=noise_variance, max_steps=max_steps)
-    with atomic_folder(out) as folder:
-        result = fit_process_mode(y, table, prior=prior, **options)
+    outputs = reserve(out, ["paths.csv"], request.file)
+    result = fit_process_mode(y, table, prior=prior, **options)
+    with outputs.writing() as folder:
         write_csv(result.to_frame(), folder / "paths.csv")
     print_notes(result.design.notes)
     typer.echo(textwrap.fill(repr(result), 100))

@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from jdss.cli.options import Level
+from jdss.cli.files import reserve
+from jdss.cli.options import SavedLevel, level_of
 
 
 def report(
@@ -14,7 +15,7 @@ def report(
         Path | None,
         typer.Option(metavar="PATH", help="An .html file, or a folder for report.html. Default: beside FIT."),
     ] = None,
-    level: Level = 0.9,
+    level: SavedLevel = None,
 ) -> None:
     """Write the report on a saved fit."""
     from jdss.results.storage import load
@@ -22,5 +23,8 @@ def report(
     target = file.parent if out is None else out
     if target.suffix.lower() not in (".html", ".htm"):
         target /= "report.html"
-    load(file).report(target, level)
+    outputs = reserve(target.parent, [target.name], file)
+    fit = load(file)
+    with outputs.writing() as folder:
+        fit.report(folder / target.name, level_of(fit, level))
     typer.echo(f"Wrote {target}")

@@ -17,12 +17,16 @@ class Request:
     reading: dict[str, Any]
     options: dict[str, Any]
 
-    def load(self) -> tuple[str, "pd.DataFrame", dict[str, Any]]:
+    def load(self) -> tuple[str, pd.DataFrame, dict[str, Any]]:
         """The response or formula, the table, and keyword arguments for `jdss.fit`."""
         options = dict(self.options)
         if "y" not in options:
             raise ValueError("name the response with --y NAME, or with y in a configuration")
         table = read(self.file, self.reading)
+        if "~" in options["y"] and options["y"] not in table.columns:
+            from jdss.data.formula import require_safe
+
+            require_safe(options["y"])
         for name in ("columns", "exclude", "exempt", "constant"):
             if name in options:
                 options[name] = split_names(options[name], table.columns)
@@ -36,7 +40,7 @@ class Request:
         return options.pop("y"), table, options
 
 
-def read(file: Path, reading: dict[str, Any]) -> "pd.DataFrame":
+def read(file: Path, reading: dict[str, Any]) -> pd.DataFrame:
     from jdss.data.tables import read_table
 
     if isinstance(reading.get("codes"), list):

@@ -9,6 +9,7 @@ import typer
 
 import jdss
 from jdss.cli.console import print_notes
+from jdss.cli.files import reserve
 from jdss.cli.fit import conclude, fit_and_write
 from jdss.cli.options import MODEL, RUN, Level, Out, table_command
 from jdss.cli.request import Request
@@ -41,7 +42,7 @@ def static(
 
     from jdss.results.static_report import computation, findings
 
-    conclude(out, result, findings(result, level), computation(result), "draws" in request.options)
+    conclude(out, result, findings(result, level), computation(result))
 
 
 @partial(table_command, without=(RUN | MODEL).keys() - {"standardize"})
@@ -62,18 +63,18 @@ def mode(
     """Find a posterior mode, such as the lasso or ridge estimate, and write mode.csv."""
     from jdss.api.mode_tables import ModeProblem
     from jdss.data.design import build_design
-    from jdss.data.export import atomic_folder, write_csv
+    from jdss.data.export import write_files
 
     y, table, options = request.load()
     standardize = options.pop("standardize", True)
     design = build_design(y, table, **options)
     print_notes(design.notes)
     problem, law = ModeProblem.of(design, standardize), _prior(prior, hyper)
-    with atomic_folder(out) as folder:
-        if path:
-            write_csv(problem.path(law), folder / "path.csv")
-        result = problem.mode(law, noise_variance, penalty, per_coefficient, folds)
-        write_csv(result, folder / "mode.csv")
+    outputs = reserve(out, ["mode.csv", *["path.csv"] * path], request.file, outdated=["path.csv"])
+    files = {"path.csv": problem.path(law)} if path else {}
+    result = problem.mode(law, noise_variance, penalty, per_coefficient, folds)
+    with outputs.writing() as folder:
+        write_files(folder, files | {"mode.csv": result})
     typer.echo(result.to_string(float_format="{:.4g}".format, index_names=False, max_rows=40, na_rep=""))
     typer.echo(f"Wrote mode.csv{' and path.csv' * path} to {out}")
 

@@ -29,13 +29,19 @@ def study(
         str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler to run on. Default: this process.")
     ] = None,
     replications: Annotated[int | None, typer.Option(metavar="N", help="In place of the file's.")] = None,
+    wait: Annotated[
+        float | None,
+        typer.Option(
+            metavar="SECONDS", help="How long the cluster may have no worker, or inf. Default: 600."
+        ),
+    ] = None,
     progress: Annotated[bool, typer.Option(help="Show a progress bar in a terminal.")] = True,
 ) -> None:
     """Run a grid of simulated designs, sizes and priors, and write study.csv, summary.csv and study.png."""
     from jdss.studies import plan, run
 
     settings: dict[str, Any] = {"out": Path("results", config.stem)} | plan.read_settings(config)
-    settings |= given(out=out, replications=replications)
+    settings |= given(out=out, replications=replications, wait=wait)
     result = run.study(scheduler=scheduler, progress=progress, **settings)
     shown = result.summary()[list(_SHOWN)].rename(columns=_SHOWN).reset_index()
     typer.echo(shown.to_string(index=False, float_format="{:.2f}".format, na_rep="-"))

@@ -2,9 +2,8 @@
 
 import errno
 import os
-import tempfile
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +13,8 @@ import pyarrow as pa
 import pyarrow.csv
 
 from jdss.data.columns import with_text_names
+from jdss.data.output_marks import seal
+from jdss.data.outputs import Outputs, is_draft
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
@@ -22,49 +23,35 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 def atomic(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Yield a path to write to, which replaces `path` only if the block succeeds.
 
-    It has the same name as `path`, for writers that go by the suffix. Missing folders are made.
+    It has the same name as `path`, for writers that go by the suffix. Missing folders are made. `Outputs`
+    says what may be replaced, and what happens if that fails.
     """
     target = Path(path).expanduser()
     if target.is_dir():
         raise IsADirectoryError(errno.EISDIR, "this is a folder, so name a file in it", str(target))
-    target.parent.mkdir(parents=True, exist_ok=True)
-    # A temporary folder, not a temporary file, so that the writer creates the file with the usual mode.
-    with tempfile.TemporaryDirectory(prefix=".jdss-", dir=target.parent) as folder:
-        draft = Path(folder, target.name)
-        yield draft
-        draft.replace(target)
-
-
-@contextmanager
-def atomic_folder(path: str | os.PathLike[str]) -> Iterator[Path]:
-    """Yield an empty folder, whose files move into `path` only if the block succeeds.
-
-    A `path` that cannot be written to is refused on entry. After a failure, no new folder is left behind.
-    """
-    target = Path(path).expanduser()
-    with ExitStack() as stack:
-        for parent in reversed([target, *target.parents]):
-            if not os.path.lexists(parent):
-                stack.callback(_remove_if_empty, parent)
+    parent = target.parent
+    with nullcontext(parent) if is_draft(parent) else Outputs(parent, [target.name]).writing() as folder:
+        draft = folder / target.name
         try:
-            target.mkdir(parents=True, exist_ok=True)
-            folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix=".jdss-", dir=target)))
-        except OSError as error:
-            raise ValueError(f"cannot write to the folder {target}: {error.strerror}") from error
-        yield folder
-        for draft in sorted(folder.iterdir()):
-            draft.replace(target / draft.name)
+            yield draft
+            seal(draft)
+        except BaseException as error:
+            draft.unlink(missing_ok=True)
+            if not isinstance(error, OSError):
+                raise
+            # Arrow and HDF5 wrap the system's words in many of their own.
+            cause = os.strerror(error.errno) if error.errno else error
+            message = f"cannot write {folder.parent / draft.name} ({cause}): make room, or write elsewhere"
+            raise OSError(error.errno, message) from error
 
 
-def require_folder(path: str | os.PathLike[str]) -> None:
-    """Refuse a folder that cannot be written to. Unlike a draft, this leaves nothing if a run is killed."""
-    with atomic_folder(path):
-        pass
-
-
-def _remove_if_empty(folder: Path) -> None:
-    with suppress(OSError):
-        folder.rmdir()
+def write_files(folder: Path, files: Mapping[str, pd.DataFrame | bytes]) -> None:
+    for name, content in files.items():
+        if isinstance(content, bytes):
+            with atomic(folder / name) as draft:
+                draft.write_bytes(content)
+        else:
+            write_csv(content, folder / name)
 
 
 def write_csv(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:

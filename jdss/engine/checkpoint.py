@@ -3,8 +3,9 @@
 import io
 import json
 import os
+import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib.metadata import version
 from pathlib import Path
 from time import monotonic
@@ -44,6 +45,7 @@ class Checkpoint:
         # One name, so that what a killed write leaves is replaced by the next.
         self._draft = self.path.parent / f".{self.path.name}.jdss-draft"
         self._written_at, self._cost, self._size, self._keep_end = monotonic(), 0.0, 0, keep_end
+        self._failing = False
         self._header()
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)
@@ -76,8 +78,27 @@ class Checkpoint:
         return self._written_at + max(least, SWEEPING_PER_WRITING * cost) - monotonic()
 
     def _write(self, chains: Chains, course: Course) -> None:
-        began, draws, length = monotonic(), course.store.draws(), course.store.length
-        self._header()  # another run may have taken the name since
+        """A failure costs only the checkpoint, so the run goes on, to try again at the next write."""
+        began = monotonic()
+        try:
+            self._header()  # another run may have taken the name since
+            self._replace(chains, course)
+            self._failing = False
+        except (OSError, ValueError) as error:
+            if not self._failing:
+                cause = getattr(error, "strerror", None) or error
+                warnings.warn(
+                    f"cannot update the checkpoint {self.path} ({cause}): "
+                    "the run goes on, but until a write succeeds, stopping it loses the work since the last",
+                    RuntimeWarning,
+                    stacklevel=2,
+                )
+            self._failing = True
+        self._written_at, self._size = monotonic(), _bytes(course.store.draws())
+        self._cost = self._written_at - began
+
+    def _replace(self, chains: Chains, course: Course) -> None:
+        draws, length = course.store.draws(), course.store.length
         step = max(1, _BLOCK * length // max(1, _bytes(draws)))
         groups = {"ending": course.ending(chains.gather()).arrays, "sums": course.sums}
         for first in range(0, length, step):
@@ -99,9 +120,8 @@ class Checkpoint:
                 os.fsync(file.fileno())
             self._draft.replace(self.path)
         finally:
-            self._draft.unlink(missing_ok=True)
-        self._written_at, self._size = monotonic(), _bytes(draws)
-        self._cost = self._written_at - began
+            with suppress(OSError):
+                self._draft.unlink()
 
     def _header(self) -> dict[str, Any] | None:
         """None if there is no file."""
@@ -140,6 +160,20 @@ class Checkpoint:
             raise ValueError(f"{self.path} {complaint} ({error}). {_REMEDY}") from error
         except OSError as error:
             raise ValueError(f"cannot read the checkpoint {self.path}: {error.strerror}") from error
+
+
+def discard(path: Path) -> None:
+    """Delete a checkpoint whose results are safe. Anything else that has taken its name is left."""
+    file = path.expanduser().resolve()
+    try:
+        with ZipFile(file) as archive:
+            archive.getinfo(_HEADER)
+        file.unlink()
+    except FileNotFoundError, BadZipFile, KeyError:
+        pass
+    except OSError as error:
+        message = f"cannot delete the checkpoint {path} ({error.strerror}): it is no longer needed"
+        warnings.warn(message, RuntimeWarning, stacklevel=2)
 
 
 def _bytes(arrays: Arrays) -> int:

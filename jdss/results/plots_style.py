@@ -145,5 +145,7 @@ def probability_map(
 
 def as_png(figure: Figure) -> bytes:
     buffer = BytesIO()
-    figure.savefig(buffer, format="png", dpi=_DPI, pil_kwargs={"compress_level": 3})
+    figure.savefig(
+        buffer, format="png", dpi=_DPI, metadata={"Software": "jdss"}, pil_kwargs={"compress_level": 3}
+    )
     return buffer.getvalue()

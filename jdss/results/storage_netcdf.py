@@ -11,6 +11,7 @@ import numpy as np
 import xarray as xr
 
 from jdss.data.export import atomic
+from jdss.data.output_hdf5 import hdf5_file
 
 FORMAT_VERSION = 3
 
@@ -47,9 +48,10 @@ def write(tree: xr.DataTree, path: str | os.PathLike[str]) -> None:
         )
         encoding[group] = {name: {"fletcher32": True} for name in numbers}
     with atomic(path) as draft:
-        xr.DataTree.from_dict(groups).to_netcdf(draft, engine="h5netcdf", encoding=encoding)
+        with hdf5_file(draft, "w+") as raw:
+            xr.DataTree.from_dict(groups).to_netcdf(raw, engine="h5netcdf", encoding=encoding)
         # xarray would copy each array whole to reorder it, so the draws follow in blocks.
-        with h5netcdf.File(draft, "a") as file:
+        with hdf5_file(draft, "r+") as raw, h5netcdf.File(raw, "r+") as file:
             for group, arrays in draws.items():
                 for name, array in arrays.items():
                     write_draws(file[group], name, array.dims, array.to_numpy())

@@ -1,5 +1,6 @@
 """From a study's settings to its cells. Everything is checked here, before any cell runs."""
 
+import math
 import tomllib
 from collections.abc import Mapping
 from dataclasses import asdict
@@ -8,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from jdss.api.simulation import checked_design
-from jdss.base.checks import about, require_count, require_key, require_share
+from jdss.base.checks import about, require_count, require_key, require_positive, require_share
 from jdss.engine.devices import DEVICES
 from jdss.engine.run import Schedule
 from jdss.models.designs import RECIPES
@@ -25,16 +26,19 @@ _GRID: dict[str, Any] = {
     "level": 0.9,
     "batch": None,
     "out": None,
+    "wait": 600,
 }
 _MODEL = {"volatility": "constant", "errors": "normal", "standardize": True, "sampler": "default"}
 _SCHEDULE = asdict(Schedule())
 _DEFAULTS: dict[str, Any] = _GRID | _MODEL | _SCHEDULE | {"intercept": False, "device": "auto"}
 _BATCH_CELLS = 500_000  # periods times predictors, over a batch: about 8 GB of draws
+_MOST_REPLICATIONS, _LARGEST_BATCH, _MOST_CELLS = 10_000, 1024, 100_000
 
 
 class Plan(NamedTuple):
     cells: list[Cell]
     out: Path | None
+    wait: float  # seconds that a cluster may be without a worker
 
 
 def read_settings(path: Path) -> dict[str, Any]:
@@ -51,10 +55,12 @@ def read_settings(path: Path) -> dict[str, Any]:
 def make_plan(settings: Mapping[str, Any]) -> Plan:
     _require_known(settings)
     given = _DEFAULTS | dict(settings)
-    require_count("replications", given["replications"], 1)
-    require_count("seed", given["seed"], 0)
+    require_count("replications", given["replications"], 1, _MOST_REPLICATIONS)
     if given["batch"] is not None:
-        require_count("batch", given["batch"], 1)
+        require_count("batch", given["batch"], 1, _LARGEST_BATCH)
+    require_count("seed", given["seed"], 0)
+    if given["wait"] != math.inf:
+        require_positive("wait", given["wait"])
     require_share("level", given["level"])
     if not isinstance(given["out"], str | Path | None):
         raise ValueError(f"out must be the path of a folder, not {given['out']!r}")
@@ -62,10 +68,14 @@ def make_plan(settings: Mapping[str, Any]) -> Plan:
     for label, prior in _labelled("priors", given["priors"]).items():
         with about(f"prior {label!r}"):
             priors[label] = _fit_options(given | {"prior": prior})
+    designs, sizes = _labelled("designs", given["designs"]), _sizes(given["sizes"])
+    if (count := len(designs) * len(sizes) * len(priors) * given["replications"]) > _MOST_CELLS:
+        raise ValueError(
+            f"the study has {count:,} cells, past the limit of {_MOST_CELLS:,}: "
+            "lower replications, or split the designs, sizes or priors between studies"
+        )
     cells = []
-    for (label, design), size in product(
-        _labelled("designs", given["designs"]).items(), _sizes(given["sizes"])
-    ):
+    for (label, design), size in product(designs.items(), sizes):
         with about(f"design {label!r}"):
             source, data = _design(design, *size)
         usual = min(max(_BATCH_CELLS // (data["periods"] * data["predictors"]), 8), 64)
@@ -73,7 +83,7 @@ def make_plan(settings: Mapping[str, Any]) -> Plan:
         for prior, options in priors.items():
             case = Case(label, prior, source, data, options, float(given["level"]), int(given["seed"]), batch)
             cells += [Cell(case, replication) for replication in range(1, given["replications"] + 1)]
-    return Plan(cells, None if given["out"] is None else Path(given["out"]).expanduser())
+    return Plan(cells, None if given["out"] is None else Path(given["out"]).expanduser(), given["wait"])
 
 
 def _require_known(settings: Mapping[str, Any]) -> None:

@@ -24,6 +24,10 @@ _UNBOUNDED = {"squared_error", "ess", "seconds"}
 _MARKERS = "os^Dv"
 
 
+class StudyWarning(UserWarning):
+    """A study's stored cells differ from those asked for, it lacks workers, or some of its cells failed."""
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Study:
     """The results of `jdss.study`.

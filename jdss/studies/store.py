@@ -1,18 +1,23 @@
 """Finished cells on disk: a JSON file each, named by all that its result depends on."""
 
 import json
-from collections.abc import Iterator, Sequence
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from jdss.data.export import atomic
+from jdss.data.outputs import Outputs
 from jdss.studies.cells import Cell, Row
+from jdss.studies.result import StudyWarning
+from jdss.studies.tasks import SOURCE
 
 
 class CellStore:
     """A change of settings overwrites nothing, so changing them back costs nothing."""
 
     def __init__(self, folder: Path) -> None:
+        Outputs(folder, ())  # refuses a folder that cannot be written to
         self.folder, self.entries = folder, dict(_read(folder))
 
     def finished(self) -> dict[str, Row]:
@@ -33,10 +38,17 @@ class CellStore:
             names.update(*sorted(differences, key=len)[:1])
         return sorted(names)
 
+    def from_other_source(self, keys: Iterable[str]) -> int:
+        """The source is no part of a key, or else a change to a comment would cost every cell."""
+        return sum(self.entries[key]["source"] != SOURCE for key in keys)
+
     def write(self, cell: Cell, result: Row) -> None:
-        entry = {"labels": cell.labels, "settings": cell.settings, "result": result}
-        with atomic(self.folder / f"{cell.key}.json") as draft:
-            draft.write_text(json.dumps(entry, indent=1), encoding="utf-8")
+        entry = {"labels": cell.labels, "settings": cell.settings, "result": result, "source": SOURCE}
+        try:
+            with atomic(self.folder / f"{cell.key}.json") as draft:
+                draft.write_text(json.dumps(entry, indent=1), encoding="utf-8")
+        except PermissionError as error:  # one file is in use, and the result still reaches the table
+            warnings.warn(error.strerror or str(error), StudyWarning, stacklevel=4)
 
 
 def _read(folder: Path) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -44,8 +56,9 @@ def _read(folder: Path) -> Iterator[tuple[str, dict[str, Any]]]:
     for path in folder.glob("*.json"):
         try:
             entry = json.loads(path.read_bytes())
-            yield path.stem, {part: dict(entry[part]) for part in ("labels", "settings", "result")}
-        except ValueError, KeyError, TypeError:
+            parts = {part: dict(entry[part]) for part in ("labels", "settings", "result")}
+            yield path.stem, parts | {"source": entry.get("source")}
+        except OSError, ValueError, KeyError, TypeError:
             continue
 
 

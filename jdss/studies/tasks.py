@@ -1,7 +1,7 @@
 """Running cells. A task is a few replications of one case, which a GPU fits together."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
 from typing import Any
@@ -15,9 +15,13 @@ from jdss.engine.run import Run, Schedule
 from jdss.results.sampled import Plan
 from jdss.studies.cells import Case, Cell, Row
 from jdss.studies.scores import score
+from jdss.studies.source import source_digest
+
+# Taken on import, since a worker goes on running the code that it loaded, whatever is installed later.
+SOURCE = source_digest()
 
 
-def in_process(cells: Sequence[Cell]) -> Iterator[tuple[Cell, Row]]:
+def in_process(cells: Sequence[Cell]) -> Generator[tuple[Cell, Row]]:
     for task in split(cells, any(_devices(cell.case) for cell in cells)):
         yield from zip(task, run_task(task), strict=True)
 

@@ -10,7 +10,9 @@ import typer
 
 import jdss
 from jdss.cli import options
+from jdss.cli.main import main
 from jdss.cli.options import table_command
+from jdss.data.design import build_design
 from jdss.models.regression import PRIORS
 
 ROOT = Path(__file__).parents[2]
@@ -134,6 +136,23 @@ def test_hyperparameters_in_a_configuration(configured):
 def test_mistakes_in_a_configuration_are_named(text, message, configured):
     with pytest.raises(ValueError, match=message):
         configured(text)
+
+
+def test_a_formula_from_a_file_or_a_flag_runs_no_code(table, configured, monkeypatch, capsys):
+    monkeypatch.chdir(table.parent)
+    formula = "y ~ I(a + open('made', 'w').write(''))"
+    Path("run.toml").write_text(f'data = "table.csv"\ny = "{formula}"')
+    for arguments in (["fit", "run.toml"], ["mode", "table.csv", "--y", formula]):
+        assert main(arguments) == 2
+        assert "is not allowed in a formula" in capsys.readouterr().err
+    assert not Path("made").exists()
+    y, data, *_ = configured('data = "table.csv"\ny = "y ~ scale(a) + C(`b, c`)"')
+    assert len(build_design(y, data).names) == 4
+
+
+def test_a_column_with_a_tilde_is_no_formula(table):
+    table.write_text("a,~f(b)\n1,2\n3,5\n")
+    assert parse(table, "--y", "~f(b)")[0] == "~f(b)"
 
 
 def test_the_configuration_in_the_manual(manual, tmp_path):

@@ -1,10 +1,12 @@
 import csv
+import os
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from jdss.data.export import atomic, atomic_folder, write_csv
+from jdss.data.export import atomic, write_csv, write_files
+from jdss.data.outputs import Outputs
 
 
 def rows_of(path):
@@ -38,11 +40,13 @@ def test_dates_lead_the_columns(tmp_path, index, label):
 
 def test_a_failed_write_leaves_the_old_file(tmp_path):
     path = tmp_path / "report.html"
-    path.write_text("old")
+    with atomic(path) as draft:
+        draft.write_text("<!DOCTYPE html>")
+    old = path.read_text()
     with pytest.raises(KeyboardInterrupt), atomic(path) as draft:
         draft.write_text("half")
         raise KeyboardInterrupt
-    assert (path.read_text(), list(tmp_path.iterdir())) == ("old", [path])
+    assert (path.read_text(), list(tmp_path.iterdir())) == (old, [path])
 
 
 def test_a_finished_write_has_the_usual_permissions(tmp_path):
@@ -57,14 +61,33 @@ def test_a_finished_write_has_the_usual_permissions(tmp_path):
 
 def test_a_folder_of_outputs_arrives_together(tmp_path):
     out = tmp_path / "new" / "results"
-    with atomic_folder(out) as draft:
-        (draft / "a.csv").write_text("a")
+    with Outputs(out, ["a.csv"]).writing() as folder:
+        write_files(folder, {"a.csv": b"a"})
         assert not (out / "a.csv").exists()
-    assert [path.name for path in out.iterdir()] == ["a.csv"]
 
     for target in (out, tmp_path / "other" / "results"):
-        with pytest.raises(KeyboardInterrupt), atomic_folder(target) as draft:
-            (draft / "a.csv").write_text("half")
+        writing = Outputs(target, ["a.csv"]).writing()
+        with pytest.raises(KeyboardInterrupt), writing as folder, atomic(folder / "a.csv") as draft:
+            draft.write_text("half")
             raise KeyboardInterrupt
-    assert sorted(path.name for path in tmp_path.rglob("*")) == ["a.csv", "new", "results"]
+    assert sorted(path.name for path in tmp_path.rglob("*")) == [".jdss-outputs", "a.csv", "new", "results"]
     assert (out / "a.csv").read_text() == "a"
+
+
+def test_ctrl_c_between_two_moves_puts_the_earlier_set_back(tmp_path, monkeypatch):
+    def interrupted(source, target, replace=os.replace):
+        if target == tmp_path / "b.csv":
+            raise KeyboardInterrupt
+        replace(source, target)
+
+    said = []
+    outputs = Outputs(tmp_path, ["a.csv", "b.csv"], say=said.append)
+    with outputs.writing() as folder:
+        write_files(folder, dict.fromkeys(outputs.names, b"old"))
+    monkeypatch.setattr(os, "replace", interrupted)
+    with pytest.raises(KeyboardInterrupt), outputs.writing() as folder:
+        write_files(folder, dict.fromkeys(outputs.names, b"new"))
+    (kept,) = tmp_path.glob("new-results-*")
+    assert [path.read_text() for path in tmp_path.glob("*.csv")] == ["old", "old"]
+    assert [path.read_text() for path in kept.iterdir()] == ["new", "new"]
+    assert str(kept) in said[0]

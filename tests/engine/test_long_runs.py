@@ -42,8 +42,8 @@ def unbroken(**options):
     return jdss.fit("y", table(), **options)
 
 
-def assert_same(first, second):
-    assert first.settings == second.settings
+def assert_same(first, second, **more_settings):
+    assert first.settings == second.settings | more_settings
     for part in ("draws", "means", "ending"):
         np.testing.assert_equal(getattr(first, part), getattr(second, part))
 
@@ -93,6 +93,45 @@ def test_ctrl_c_in_the_middle_of_a_write_leaves_the_write_before(tmp_path, write
         jdss.fit("y", table(), checkpoint=tmp_path / "run", **SHORT)
     assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == {"run": writes[-1]}
     assert_same(jdss.fit("y", table(), checkpoint=tmp_path / "run", **SHORT), unbroken(**SHORT))
+
+
+def test_a_checkpoint_that_cannot_be_replaced_or_deleted_costs_no_results(
+    tmp_path, writes, monkeypatch, capsys
+):
+    def locked(operation):
+        def guarded(*paths, **options):
+            if Path(paths[-1]) == path and path.exists():
+                raise PermissionError(13, "Access is denied")
+            return operation(*paths, **options)
+
+        return guarded
+
+    path, out = tmp_path.resolve() / "runs" / "run", tmp_path / "out"
+    table().to_parquet(tmp_path / "table.parquet")
+    flags = [f"--{name}={value}" for name, value in (SHORT | {"out": out, "checkpoint": path}).items()]
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "replace", locked(os.replace))
+        patch.setattr(os, "unlink", locked(os.unlink))
+        assert main(["fit", str(tmp_path / "table.parquet"), "--y", "y", *flags]) == 0
+    said = capsys.readouterr().err
+    assert said.count("cannot update the checkpoint") == said.count("cannot delete the checkpoint") == 1
+    assert len(writes) > 2 and os.listdir(path.parent) == ["run"]
+    assert_same(jdss.load(out / "fit.nc"), unbroken(**SHORT), level=0.9)
+    assert_same(jdss.fit("y", table(), checkpoint=path, **SHORT), unbroken(**SHORT))
+
+
+def test_a_file_that_takes_the_checkpoints_name_is_neither_replaced_nor_deleted(
+    tmp_path, writes, monkeypatch
+):
+    def meanwhile(*arguments, follow=checkpoint.follow):
+        follow(*arguments)
+        (tmp_path / "run").write_text("mine")
+
+    monkeypatch.setattr(checkpoint, "follow", meanwhile)
+    with pytest.warns(RuntimeWarning, match="is not a jdss checkpoint"):
+        assert_same(jdss.fit("y", table(), checkpoint=tmp_path / "run", **SHORT), unbroken(**SHORT))
+    checkpoint.discard(tmp_path / "run")
+    assert (tmp_path / "run").read_text() == "mine"
 
 
 @pytest.mark.parametrize("cost", [0.001, 20.0])
@@ -152,7 +191,7 @@ def test_the_command_survives_a_kill_and_its_fit_can_be_extended(tmp_path, capsy
     assert "seed was 0 and is now 1" in capsys.readouterr().err
     assert main(command) == 0
     assert len(writes) == 2
-    assert_same(jdss.load(out / "fit.nc"), unbroken(**FIXED))
+    assert_same(jdss.load(out / "fit.nc"), unbroken(**FIXED), level=0.9)
     assert os.listdir(path.parent) == []
 
     assert main(["extend", str(out / "fit.nc"), "--draws", "9", "--checkpoint", str(out / "fit.nc")]) == 2

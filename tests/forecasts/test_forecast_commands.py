@@ -44,7 +44,7 @@ def test_backtest_goes_from_a_file_to_scores(tmp_path, capsys):
     arguments = ["--y", "y", "--lags", "1", "--start", "1999Q1", "--priors", "nmig,ssvs", *QUICK]
     assert main(["backtest", "table.csv", *arguments]) == 0
     names = {path.name for path in (tmp_path / "results").iterdir()}
-    assert names == {"scores.csv", "comparison.csv", "log-score.png", "backtest.html"}
+    assert names == {".jdss-outputs", "scores.csv", "comparison.csv", "log-score.png", "backtest.html"}
     scores = pd.read_csv("results/scores.csv", index_col="model")
     expected = jdss.backtest(Y, X, lags=1, start="1999Q1", prior="ssvs", **SHORT)
     np.testing.assert_allclose(scores.loc["ssvs", "log_score"], expected["log_score"])

@@ -1,5 +1,6 @@
 """Studies, in this process and on a cluster. Their one shape is that which most other tests compile."""
 
+import json
 import shutil
 import subprocess
 import sys
@@ -139,6 +140,16 @@ def test_changed_settings_are_noticed_and_lose_nothing(first, out):
     assert jdss.study(first[0], out=out).reused == 8
 
 
+def test_cells_of_the_first_release_are_reused_with_a_warning(first, out):
+    """It stored no source, and gave this cell this name."""
+    path = out / "cells" / "7e8bf3cf78175bdf2ed2f3ae.json"
+    entry = json.loads(path.read_text())
+    del entry["source"]
+    path.write_text(json.dumps(entry))
+    with pytest.warns(jdss.StudyWarning, match="1 reused cell.* another revision"):
+        assert jdss.study(first[0], out=out).reused == 8
+
+
 def test_a_failed_cell_is_recorded_and_tried_again(tmp_path, capsys):
     config = tmp_path / "loud.toml"
     config.write_text(
@@ -218,6 +229,13 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_table(first, tmp_path):
     [
         ("replicatons = 3", "unknown key 'replicatons': did you mean 'replications'?"),
         ("replications = 0", "replications must be a whole number"),
+        ("replications = 1_000_000_000", "replications is 1,000,000,000, past the limit of 10,000"),
+        ("batch = 5000", "batch is 5,000, past the limit"),
+        (
+            f"replications = 10_000\nsizes = {[[200, q] for q in range(5, 16)]}",
+            "110,000 cells, past the limit",
+        ),
+        ("wait = 0", "wait must be a positive number"),
         ('draws = "many"', "draws must be a whole number"),
         ('intercept = "no"', "intercept must be true or false"),
         ("level = 90", "level must be"),

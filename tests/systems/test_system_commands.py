@@ -14,10 +14,11 @@ def in_a_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def test_forecast_reads_a_saved_system_and_scores_new_rows():
+@pytest.mark.parametrize("first", [24, 0])
+def test_forecast_reads_a_saved_system_and_scores_the_rows_after_it(first):
     fit, new = made_up(lags=1, count=2), table(26)[24:]
     fit.save("fit.nc")
-    new.to_csv("new.csv")
+    table(26)[first:].to_csv("new.csv")
     assert main(["forecast", "fit.nc", "--new", "new.csv"]) == 0
     expected = fit.forecast(2)
     assert_allclose(pd.read_csv("forecast.csv")["mean"], expected.to_frame()["mean"])
