@@ -75,6 +75,7 @@ def var(
     level: Level = 0.9,
 ) -> None:
     """Fit a vector autoregression that changes over time. The order of the series matters."""
+    from jdss.data.lags import LONGEST_LAG
     from jdss.data.periods import find_period
     from jdss.results.plots_style import as_png
     from jdss.results.var import check_responses
@@ -97,7 +98,7 @@ def var(
     own = dict(columns=columns, missing=missing, volatility=volatility, drifting_intercept=drifting_intercept)
     _fit_and_write(
         request,
-        own | {"lags": require_count("lags", lags, 1)},
+        own | {"lags": require_count("lags", lags, 1, LONGEST_LAG)},
         jdss.fit_var,
         steps,
         out,

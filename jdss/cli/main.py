@@ -12,6 +12,7 @@ from typing import Annotated, Any
 
 import typer
 
+from jdss.base.warnings import ConvergenceWarning
 from jdss.cli.backtest import backtest
 from jdss.cli.cache import FAULT, keep_compiled_code, remove_cut_entries
 from jdss.cli.console import complain
@@ -73,6 +74,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning
             warnings.filterwarnings("always", FAULT)
+            warnings.simplefilter("default", ConvergenceWarning)  # as an error, it would cost the fit
             return app(list(arguments) or ["--help"], prog_name="jdss", standalone_mode=False) or 0
     except typer.TyperException as error:
         complain("error", error.format_message())

@@ -1,5 +1,6 @@
 """`jdss study`."""
 
+import logging
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -42,6 +43,7 @@ def study(
 
     settings: dict[str, Any] = {"out": Path("results", config.stem)} | plan.read_settings(config)
     settings |= given(out=out, replications=replications, wait=wait)
+    logging.getLogger("distributed.client").addFilter(_without_traceback)
     result = run.study(scheduler=scheduler, progress=progress, **settings)
     shown = result.summary()[list(_SHOWN)].rename(columns=_SHOWN).reset_index()
     typer.echo(shown.to_string(index=False, float_format="{:.2f}".format, na_rep="-"))
@@ -49,3 +51,8 @@ def study(
     typer.echo(f"Wrote study.csv, summary.csv and study.png to {settings['out']}")
     if len(result.failed):
         raise typer.Exit(1)
+
+
+def _without_traceback(record: logging.LogRecord) -> bool:
+    """Dask logs one when the scheduler is lost, which the command says in a line."""
+    return not record.exc_info

@@ -177,7 +177,7 @@ def test_the_command_survives_a_kill_and_its_fit_can_be_extended(tmp_path, capsy
     table().to_parquet(tmp_path / "table.parquet")
     out, path = tmp_path / "out", tmp_path / "runs" / "run"
     flags = [f"--{name}={value}" for name, value in (FIXED | {"out": out, "checkpoint": path}).items()]
-    command = ["fit", str(tmp_path / "table.parquet"), "--y", "y", *flags]
+    command = ["fit", str(tmp_path / "table.parquet"), "--y", "y", "--level", "0.8", *flags]
     with subprocess.Popen([sys.executable, "-c", STALLING, *command], stdout=subprocess.PIPE) as process:
         try:
             assert process.stdout.readline() == b"writing\n"
@@ -191,14 +191,14 @@ def test_the_command_survives_a_kill_and_its_fit_can_be_extended(tmp_path, capsy
     assert "seed was 0 and is now 1" in capsys.readouterr().err
     assert main(command) == 0
     assert len(writes) == 2
-    assert_same(jdss.load(out / "fit.nc"), unbroken(**FIXED), level=0.9)
+    assert_same(jdss.load(out / "fit.nc"), unbroken(**FIXED), level=0.8)
     assert os.listdir(path.parent) == []
 
     assert main(["extend", str(out / "fit.nc"), "--draws", "9", "--checkpoint", str(out / "fit.nc")]) == 2
     assert "is one of the results" in capsys.readouterr().err
     assert main(["extend", str(out / "fit.nc"), "--draws", "9", "--checkpoint", str(path)]) == 0
     longer = jdss.load(out / "fit.nc")
-    assert longer.settings["sweeps"] == 140
+    assert [longer.settings[name] for name in ("sweeps", "level", "memory")] == [140, 0.8, FIXED["memory"]]
     np.testing.assert_allclose(longer.coef, unbroken(**FIXED).extend(9).coef, rtol=1e-6, atol=1e-9)
     assert main(["extend", str((out / "fit.nc").rename(out / "other.nc"))]) == 2
     assert "name a folder with --out" in capsys.readouterr().err

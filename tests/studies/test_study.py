@@ -184,8 +184,12 @@ class KillFirstFinisher(SchedulerPlugin):
 
     def __init__(self, scheduler, processes):
         self.scheduler, self.processes, self.killed, self.needs = scheduler, processes, None, []
+        self.probe = None
 
     def transition(self, key, start, finish, *_, **details):
+        self.probe = self.probe or key  # the first task has no cell, and only waits for a worker
+        if key == self.probe:
+            return
         if finish == "processing":
             self.needs.append(self.scheduler.tasks[key].resource_restrictions)
         if finish == "memory" and self.killed is None:

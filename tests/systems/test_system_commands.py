@@ -1,5 +1,7 @@
 """Commands on systems whose draws are made up."""
 
+from pathlib import Path
+
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
@@ -23,6 +25,23 @@ def test_forecast_reads_a_saved_system_and_scores_the_rows_after_it(first):
     expected = fit.forecast(2)
     assert_allclose(pd.read_csv("forecast.csv")["mean"], expected.to_frame()["mean"])
     assert_allclose(pd.read_csv("forecast-scores.csv")["log_score"], expected.log_score(new))
+
+
+def test_a_new_system_leaves_none_of_the_last_ones_files(monkeypatch, capsys):
+    monkeypatch.setitem(vars(jdss), "fit_var", lambda *_, **__: made_up(lags=1, count=2))
+    monkeypatch.setitem(vars(jdss), "fit_covariance", lambda *_, **__: made_up(count=2))
+    table().to_csv("table.csv")
+    assert main(["var", "table.csv", "--steps", "2"]) == main(["covariance", "table.csv"]) == 0
+    assert "Removed the last run's explosive.csv, responses.csv" in capsys.readouterr().err
+    left = {path.name for path in Path("results").glob("[!.]*")}
+    assert left == {"coefficients.csv", "covariance.csv", "fit.nc", "report.html"}
+
+
+@pytest.mark.parametrize("flag", ["--lags", "--steps", "--response-steps"])
+def test_an_absurd_size_is_refused_by_its_limit(flag, capsys):
+    table().to_csv("table.csv")
+    assert main(["var", "table.csv", flag, str(10**30)]) == 2
+    assert "limit" in capsys.readouterr().err
 
 
 def test_responses_that_cannot_be_made_do_not_cost_the_fit(monkeypatch, capsys):
