@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection
+from contextlib import suppress
 from itertools import islice
 
 import numpy as np
@@ -53,7 +54,7 @@ def _readings(cell: str) -> Readings:
 
 def is_value(cell: str) -> bool:
     """Whether the cell is a number, or says that one is missing."""
-    return bool(cell) and (cell.casefold() in _MISSING or bool(_readings(cell)))
+    return bool(cell and (_NUMBER["."].fullmatch(cell) or cell.casefold() in _MISSING or _readings(cell)))
 
 
 def parse_numbers(
@@ -67,12 +68,12 @@ def parse_numbers(
         raise ValueError(f"decimal must be '.' or ',', not {decimal!r}")
     parsed, rest, percent, in_file = {}, {}, [], Counter[str]()
     for name, column in zip(cells.columns, cells.to_numpy().T.tolist(), strict=True):
-        column = ["" if cell in na_values or cell in _MISSING else cell for cell in column]
+        column = ["" if cell in na_values else cell for cell in column] if na_values else column
         text = " ".join(column)
         percent += [name] if "%" in text else []
         if (plain := _plain(column, text, decimal)) is not None:
             parsed[name] = plain
-            if not isinstance(max(column, key=len), Stored):
+            if not isinstance(next(filter(None, column), ""), Stored):
                 in_file.update({mark: text.count(mark) for mark in _NUMBER})
             continue
         rest[name] = column, {cell: _readings(cell) for cell in dict.fromkeys(column)}
@@ -97,10 +98,11 @@ def _plain(column: list[str], text: str, decimal: str | None) -> np.ndarray | No
         needed = 2 if marks == ["."] else max(2, len(column) // 2)
         if len(list(islice(_SURE_MARK.finditer(text), needed))) < needed:
             return None
-    try:
-        return np.array([float(cell.replace(",", ".") or "nan") for cell in column])
-    except ValueError:
-        return None
+    if marks == [","]:
+        column = [cell.replace(",", ".") for cell in column]
+    with suppress(ValueError):
+        return np.array([float(cell or "nan") for cell in column])
+    return None
 
 
 def _value(cell: str, ways: Readings, mark: str) -> float | str:

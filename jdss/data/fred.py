@@ -61,7 +61,7 @@ def apply_codes(table: pd.DataFrame, codes: Mapping[str, int | str]) -> tuple[pd
     columns, undefined, lost = dict(table.items()), {}, 0
     for name, code in checked.items():
         base, differences = _CODES[code]
-        series = table[name].astype(float)
+        series = columns[name] if columns[name].dtype == float else columns[name].astype(float)
         if base == "log":
             undefined[name] = series <= 0
             series = np.log(series.mask(undefined[name]))

@@ -6,6 +6,7 @@ from itertools import accumulate, islice, pairwise, zip_longest
 from statistics import median
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from jdss.data.cells import is_value
@@ -205,9 +206,11 @@ def _likeliest_header(above: list[Row], width: float) -> Row | None:
 def _as_cells(header: list[str], body: list[Row]) -> pd.DataFrame:
     """The rows as a table of text. Columns with neither a name nor a value are left out."""
     width = len(header)
-    cells = pd.DataFrame([row.cells + [""] * (width - len(row.cells)) for row in body], dtype=object)
-    kept = [j for j, name in enumerate(header) if name or (cells[j] != "").any()]
+    cells = np.full((len(body), width), "", dtype=object)
+    for i, row in enumerate(body):
+        cells[i, : len(row.cells)] = row.cells
+    kept = [j for j, name in enumerate(header) if name or (cells[:, j] != "").any()]
     # A first column may go unnamed, as dates and row numbers often do.
     names = [" ".join(header[j].split()) or ("" if j == kept[0] else f"column {j + 1}") for j in kept]
     require_unique(names)
-    return cells[kept].set_axis(names, axis=1)
+    return pd.DataFrame(cells[:, kept], columns=names, dtype=object, copy=False)
