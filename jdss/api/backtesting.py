@@ -112,7 +112,13 @@ def compare(
     scores = {name: study.scores(name, forecasters.pop(name)) for name in names}
     origins = study.origins
     return Comparison(
-        scores, str(origins.actual.name), origins.horizon, level, baseline, tuple(origins.notes)
+        scores,
+        str(origins.actual.name),
+        origins.horizon,
+        level,
+        baseline,
+        tuple(origins.notes),
+        origins.design.units,
     )
 
 

@@ -19,20 +19,30 @@ from jdss.cli.request import Request
 @partial(table_command, resumable=True)
 def fit(request: Request, *, out: Out = Path("results"), level: Level = 0.9) -> None:
     """Fit a regression to a table, and write coefficients.csv, fit.nc and report.html."""
-    result = fit_and_write(request, out, level, lambda y, table, options: jdss.fit(y, table, **options))
+    from jdss.models.regression import check_size
+
+    def fitter(y: str, table: Any, options: dict[str, Any]) -> Any:
+        return jdss.fit(y, table, **options)
+
+    result = fit_and_write(request, out, level, fitter, check_size)
     conclude_run(out, result)
 
 
 def fit_and_write(
-    request: Request, out: Path, level: float, fitter: Callable[[str, Any, dict[str, Any]], Any]
+    request: Request,
+    out: Path,
+    level: float,
+    fitter: Callable[[str, Any, dict[str, Any]], Any],
+    check: Callable[[int, int], None] | None = None,
 ) -> Any:
-    """Give what `request.load` returns to `fitter`, and write the fit's files."""
+    """Give what `request.load` returns to `fitter`, and write the fit's files. `check` limits its size."""
     from jdss.data.design import build_design
 
     y, table, options = request.load()
     # Say what is trimmed or dropped before the wait, while the run is still cheap to stop.
     wanted = inspect.signature(build_design).parameters
-    print_notes(build_design(y, table, **{name: options[name] for name in options if name in wanted}).notes)
+    layout = {name: options[name] for name in options if name in wanted}
+    print_notes(build_design(y, table, check=check, **layout).notes)
     return write_fit(out, level, lambda: fitter(y, table, options), request.file, options.get("checkpoint"))
 
 

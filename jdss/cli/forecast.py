@@ -75,5 +75,5 @@ def _actual(rows: pd.DataFrame, design: Design, periods: pd.Index) -> Any:
         return rows[design.y.name]
     if len(rows) > len(periods):
         with suppress(ValueError):  # all lie inside the sample, where a static fit can predict too
-            rows = after_sample(rows, design.X)
+            rows = after_sample(rows, design.table)
     return rows[design.y.name].to_numpy()[: len(periods)]

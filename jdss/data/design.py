@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from jdss.data.future import next_periods
 from jdss.data.inputs import Names, gather
 from jdss.data.lags import lagged, shifts
 from jdss.data.periods import between
+from jdss.data.units import Units
 
 INTERCEPT = "intercept"
 _FEWEST_PERIODS = 3
@@ -34,7 +36,7 @@ class Design:
             `horizon` (or None), `columns` (for each column of X its `name`, `source`, `lag` and `own`,
             true for a lag of the response) and `placeholder_rows` (positions where the response is
             missing and X repeats earlier values). Where there are any, it has the `categories` of the
-            formula's factors too.
+            formula's factors, and the FRED `codes` of the series.
         future: The rows of X after the sample that lagging has already made known.
         notes: Sentences for the user on what was trimmed, dropped or treated as a gap.
     """
@@ -55,6 +57,16 @@ class Design:
     def matrix(self) -> np.ndarray:
         """Time by coefficient."""
         return self.with_intercept(self.X)
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """The predictors and the response."""
+        return self.X if self.y.name in self.X else pd.concat([self.X, self.y], axis=1)
+
+    @cached_property
+    def units(self) -> Units:
+        sources = ((column["name"], column["source"]) for column in self.recipe["columns"])
+        return Units.of(self.recipe.get("codes", {}), sources, self.y.index)
 
     def with_intercept(self, X: pd.DataFrame) -> np.ndarray:
         return np.column_stack([np.ones((len(X), int(self.intercept))), X.to_numpy(dtype=float)])
@@ -95,7 +107,7 @@ def build_design(
     if missing not in gaps.POLICIES:
         raise ValueError(f"missing must be one of {quoted(gaps.POLICIES)}, not {missing!r}")
     predictor_shifts, own_shifts = shifts(lags, own_lags, horizon)
-    response, predictors, dates, formula_intercept, notes, categories = gather(y, X, columns, exclude)
+    response, predictors, dates, formula_intercept, notes, categories, codes = gather(y, X, columns, exclude)
     intercept = bool(intercept) and formula_intercept
     _check_response(response)
     longest = max(own_shifts + (predictor_shifts if predictors.shape[1] else []), default=0)
@@ -138,6 +150,10 @@ def build_design(
         term: v for term, v in categories.items() if all(isinstance(x, str | int | float) for x in v)
     }:
         recipe["categories"] = plain
+    used = {response.name, *(column.source for column in layout)}
+    if codes := {name: code for name, code in codes.items() if name in used}:
+        recipe["codes"] = codes
+        notes += Units(codes).notes(response.name)
     target.attrs = {}
     return Design(target, matrix, intercept, recipe, future, (*notes, *cut, *ends, *filled, *unknown))
 

@@ -1,11 +1,12 @@
 """Tables from polars, Arrow and the like as pandas objects, and dates that stand in a column."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from jdss.base.checks import about
 from jdss.data.columns import non_numeric, numbers_in
 from jdss.data.dates import dates_of
 
@@ -35,10 +36,16 @@ def text_columns(table: pd.DataFrame) -> list[str]:
     return [n for n in non_numeric(table) if numbers_in(table[n]).isna().all() and table[n].notna().any()]
 
 
-def with_dates(table: pd.DataFrame) -> tuple[pd.DataFrame, str | None]:
-    """If the rows are only numbered, index them by the first column of dates, which stays and is named."""
-    if table.index.dtype.kind in "iu":
-        for name in text_columns(table):
-            if dates_of(pd.Index(table[name])) is not None:
-                return table.set_index(name, drop=False), name
+def with_dates(table: pd.DataFrame, unused: Collection[str] = ()) -> tuple[pd.DataFrame, str | None]:
+    """If the rows are only numbered, index them by the first column of dates, which stays and is named.
+
+    Failing that, a column that looks like dates and cannot be read is refused, unless it is `unused`.
+    """
+    text = text_columns(table) if table.index.dtype.kind in "iu" else []
+    for name in text:
+        if dates_of(pd.Index(table[name])) is not None:
+            return table.set_index(name, drop=False), name
+    for name in text:
+        with about(f"column {name!r}"):
+            dates_of(pd.Index(table[name]), strict=name not in unused)
     return table, None

@@ -7,6 +7,7 @@ import pandas as pd
 
 from jdss.data.columns import locate, non_numeric, require_known, spans
 from jdss.data.dates import looks_like_date
+from jdss.data.units import mark_codes
 
 # For each code: what is differenced, and how many times.
 _CODES = {
@@ -79,5 +80,5 @@ def apply_codes(table: pd.DataFrame, codes: Mapping[str, int | str]) -> tuple[pd
         notes.append(f"A log or growth rate is undefined, so missing, in {locate(pd.DataFrame(undefined))}.")
     transformed = pd.DataFrame(columns).iloc[lost:]
     if checked:
-        transformed.attrs["codes"] = checked
+        mark_codes(transformed, checked)
     return transformed, notes

@@ -7,7 +7,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from jdss.data.columns import as_array, as_numbers, locate, quoted, require_known, row_name, with_text_names
+from jdss.data.columns import (
+    as_array,
+    as_numbers,
+    locate,
+    non_numeric,
+    numbers_in,
+    quoted,
+    require_known,
+    row_name,
+    with_text_names,
+)
 from jdss.data.dates import dates_of
 from jdss.data.frames import as_pandas, with_dates
 from jdss.data.periods import as_periods, following_dates, is_dated, require_distinct
@@ -42,7 +52,7 @@ def new_rows(names: Sequence[str], X_new: Any, sample: pd.DataFrame, timeless: b
     """Checked predictors for the periods to forecast, as float64 columns in the order of `names`.
 
     Tables, mappings and a Series indexed by name are matched by name; arrays by position. Rows that belong to
-    the fitted predictors `sample` are passed over. If no others are left they are refused, unless the model
+    the fitted table `sample` are passed over. If no others are left they are refused, unless the model
     is `timeless`. The rest keep their own labels unless those are row numbers, which follow the sample's.
     """
     names, index = list(names), sample.index
@@ -55,11 +65,10 @@ def new_rows(names: Sequence[str], X_new: Any, sample: pd.DataFrame, timeless: b
             require_known(absent, frame.columns.tolist())
         except ValueError as error:
             raise ValueError(f"X_new lacks the predictors {quoted(absent)} ({error})") from None
-    frame = frame[names]
-    if (dates := dates_of(frame.index)) is not None:
+    if (dates := dates_of(frame.index, strict=True)) is not None:
         require_distinct(dates)
         frame = frame.iloc[dates.argsort()]
-    old = _in_sample(frame, sample[names])
+    old, frame = _in_sample(frame, sample), frame[names]
     if not (timeless and old.all()):
         frame = _later(frame, old, index)
         if frame.index.dtype.kind in "iu" and not _goes_on(frame.index, index):
@@ -70,11 +79,9 @@ def new_rows(names: Sequence[str], X_new: Any, sample: pd.DataFrame, timeless: b
     return frame
 
 
-def after_sample(rows: pd.DataFrame, sample: pd.DataFrame | pd.Index) -> pd.DataFrame:
-    """Those rows that do not belong to the fitted series `sample`, or to its periods."""
-    sample = pd.DataFrame(index=sample) if isinstance(sample, pd.Index) else sample
-    shared = sample.columns.intersection(rows.columns)
-    return _later(rows, _in_sample(rows[shared], sample[shared]), sample.index)
+def after_sample(rows: pd.DataFrame, sample: pd.DataFrame) -> pd.DataFrame:
+    """Those rows that do not belong to the fitted table `sample`."""
+    return _later(rows, _in_sample(rows, sample), sample.index)
 
 
 def outcomes(table: pd.DataFrame, periods: pd.Index, what: str) -> pd.DataFrame:
@@ -123,19 +130,27 @@ def _in_sample(rows: pd.DataFrame, sample: pd.DataFrame) -> np.ndarray:
 
 
 def _end_of_copy(rows: pd.DataFrame, sample: pd.DataFrame) -> int:
-    """How many rows it takes to repeat the sample's last values, from the first row on or in full; or 0.
+    """How many rows it takes a column to repeat the sample's last values, from the first row on or in full.
 
-    Values that recur, as dummies do, could be the same by chance, and count for nothing.
+    Values that recur, as dummies and seasons do, could be the same by chance, and count for nothing.
     """
-    if sample.shape[1] == 0:
-        return 0
-    new, known = rows.apply(pd.to_numeric, errors="coerce").to_numpy(float), sample.to_numpy(float)
-    same: Any = partial(np.isclose, rtol=1e-12, atol=0, equal_nan=True)
-    for end in (np.flatnonzero(same(new, known[-1]).all(1))[::-1] + 1).tolist():
-        shared = min(end, len(known))
-        if shared >= _FEWEST_REPEATED and same(new[end - shared : end], known[-shared:]).all():
-            return end if 2 * len(sample.drop_duplicates()) > len(sample) else 0
+    names = sample.columns.intersection(rows.columns)
+    new, known = rows[names].copy(), sample[names].to_numpy(float)
+    for name in non_numeric(new):
+        new[name] = numbers_in(new[name])
+    new, same = new.to_numpy(float, na_value=np.nan), partial(np.isclose, rtol=1e-12, atol=0, equal_nan=True)
+    for row, j in np.argwhere(same(new, known[-1]) & (2 * _distinct(known) > len(known)))[::-1].tolist():
+        last = known[-(row + 1) :, j]
+        if _distinct(last) >= _FEWEST_REPEATED and same(new[: row + 1, j][-len(last) :], last).all():
+            return row + 1
     return 0
+
+
+def _distinct(values: np.ndarray) -> np.ndarray:
+    """How many different numbers each column has."""
+    return (np.diff(np.sort(values, axis=0), axis=0) > 1e-12 * np.abs(np.nan_to_num(values)).max(0)).sum(
+        0
+    ) + 1
 
 
 def _later(rows: pd.DataFrame, old: np.ndarray, index: pd.Index) -> pd.DataFrame:

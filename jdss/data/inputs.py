@@ -18,6 +18,7 @@ from jdss.data.columns import (
 from jdss.data.dates import dates_of
 from jdss.data.frames import as_pandas, text_columns, with_dates
 from jdss.data.periods import on_calendar, require_distinct
+from jdss.data.units import codes_of
 
 Names = str | Sequence[str]
 
@@ -31,6 +32,7 @@ class Variables(NamedTuple):
     intercept: bool
     notes: list[str]
     categories: dict[str, list[Any]]
+    codes: dict[str, int]
 
 
 def gather(y: Any, X: Any, columns: Names | None, exclude: Names) -> Variables:
@@ -38,14 +40,15 @@ def gather(y: Any, X: Any, columns: Names | None, exclude: Names) -> Variables:
     if isinstance(y, str):
         return _from_table(y, as_pandas(X), chosen, as_names(exclude))
     response, predictors = _aligned(y, X)
+    predictors = predictors[_select(predictors, predictors.columns.tolist(), chosen, as_names(exclude))]
     predictors, date_column = with_dates(predictors)
-    usable = [name for name in predictors.columns.tolist() if name != date_column]
-    predictors = predictors[_select(predictors, usable, chosen, as_names(exclude))]
+    predictors = predictors.drop(columns=[date_column] if date_column else [])
     notes = [*predictors.attrs.get("notes", ()), *_time_note(date_column)]
+    codes = codes_of(predictors, predictors.columns) | codes_of(response, response.columns)
     # The response may share its name with a predictor, so the two are sorted apart.
     response, dates, moved = _in_order(as_numbers(response.set_axis(predictors.index)))
     predictors, _, _ = _in_order(as_numbers(predictors))
-    return Variables(response.iloc[:, 0], predictors, dates, True, notes + moved, {})
+    return Variables(response.iloc[:, 0], predictors, dates, True, notes + moved, {}, codes)
 
 
 def _time_note(date_column: str | None) -> list[str]:
@@ -70,7 +73,7 @@ def _in_order(frame: pd.DataFrame) -> tuple[pd.DataFrame, pd.Index, list[str]]:
         raise ValueError("the index has several levels: give one series, with one label for each period")
     if len(frame) == 0:
         raise ValueError("the data have no rows")
-    dates = dates_of(frame.index)
+    dates = dates_of(frame.index, strict=True)
     if dates is not None:
         return on_calendar(frame, dates)
     require_distinct(frame.index)
@@ -83,7 +86,7 @@ def _from_table(y: str, X: Any, chosen: list[str] | None, exclude: list[str]) ->
             f"y={y!r} is a column name or a formula, so X must be the table: a pandas, polars or Arrow one, "
             "such as jdss.read_table makes from a file"
         )
-    table, date_column = with_dates(with_text_names(X))
+    table, date_column = with_dates(with_text_names(X), exclude)
     text, categories = text_columns(table), dict[str, list[Any]]()
     table, dates, moved = _in_order(table)
     notes = [*X.attrs.get("notes", ()), *_time_note(date_column), *moved]
@@ -110,7 +113,8 @@ def _from_table(y: str, X: Any, chosen: list[str] | None, exclude: list[str]) ->
     ignored = [name for name in text if name != date_column and name not in exclude]
     if ignored and chosen is None:
         notes.append(f"Columns that hold no numbers are not used: {quoted(ignored)}.")
-    return Variables(response, predictors, dates, intercept, notes, categories)
+    codes = codes_of(X, [response.name, *predictors.columns])
+    return Variables(response, predictors, dates, intercept, notes, categories, codes)
 
 
 def _as_frame(values: Any, what: str) -> pd.DataFrame:

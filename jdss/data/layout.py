@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 from itertools import accumulate, islice, pairwise, zip_longest
 from statistics import median
 from typing import NamedTuple
@@ -147,7 +148,7 @@ def _names(header: Row, above: list[Row]) -> tuple[list[str], list[int]]:
         for other in (row for row in above if abs(row.line - header.line) == 1):
             upper, lower = sorted([header, other])
             # A merged cell names the columns to its right too.
-            groups = accumulate(upper.cells + [""] * len(lower.cells), lambda left, cell: cell or left)
+            groups: Iterator[str] = accumulate(upper.cells + [""] * len(lower.cells), lambda a, b: b or a)
             pairs = islice(zip_longest(groups, lower.cells, fillvalue=""), max(map(_extent, (upper, lower))))
             joined = [" ".join(pair).strip() for pair in pairs]
             if len(set(joined)) == len(joined):

@@ -93,7 +93,7 @@ def on_calendar(frame: pd.DataFrame, dates: pd.Index) -> tuple[pd.DataFrame, pd.
 def _holes(dates: pd.Index) -> str | None:
     """A note of the long breaks in dates that keep to no calendar, where no blank rows can mark them."""
     days = np.diff(_timestamps(dates)) / np.timedelta64(1, "D")
-    rows = np.flatnonzero(days > max(_HOLE_DAYS, _HOLE_STEPS * np.median(days))) if days.size else []
+    rows = np.flatnonzero(days > max(_HOLE_DAYS, _HOLE_STEPS * np.median(days) if days.size else 0))
     holes = [f"{row_name(dates, row)} and {row_name(dates, row + 1)}" for row in rows]
     return (
         f"There are no rows between {listing(holes, 3)}; such a hole counts as one step." if holes else None

@@ -1,6 +1,6 @@
 """Several series, checked and laid out as a triangular system of regressions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -24,6 +24,7 @@ from jdss.data.frames import as_pandas
 from jdss.data.inputs import Names, as_names, gather
 from jdss.data.lags import Column
 from jdss.data.periods import between
+from jdss.data.units import Units, codes_of
 
 POLICIES = (*gaps.POLICIES, "skip")
 _FEWEST_PERIODS = 3
@@ -42,12 +43,14 @@ class System:
         lags: How many lags of every series each equation has.
         intercept: Whether each equation has one.
         notes: Sentences for the user on what was trimmed, dropped or skipped.
+        codes: The FRED codes of the series that are transformed.
     """
 
     table: pd.DataFrame
     lags: int
     intercept: bool
     notes: tuple[str, ...] = ()
+    codes: dict[str, int] = field(default_factory=dict)
 
     @property
     def Y(self) -> pd.DataFrame:
@@ -70,6 +73,10 @@ class System:
             for lag in (*range(1, self.lags + 1), 0)
             for name in self.series
         ]
+
+    @cached_property
+    def units(self) -> Units:
+        return Units.of(self.codes, (column[:2] for column in self.columns), self.table.index)
 
     def size(self, i: int) -> int:
         return self.intercept + self.lags * len(self.series) + i
@@ -103,6 +110,7 @@ class System:
             "horizon": None,
             "columns": [column._replace(own=column.source == name)._asdict() for column in columns],
             "placeholder_rows": np.flatnonzero(np.isnan(self._matrix[:, : self.size(i)]).any(1)).tolist(),
+            "codes": self.codes,
         }
         response = pd.Series(y, index, name=name)
         return Design(response, predictors, self.intercept, recipe, predictors.iloc[:0], self.notes)
@@ -152,7 +160,8 @@ def build_system(
         cut.append(f"The lags use up {spans(table.index, np.arange(len(table)) < lags)}.")
     if INTERCEPT in table.columns:
         raise ValueError(f"the name {INTERCEPT!r} is reserved: rename that column or leave it out")
-    system = System(table, lags, bool(intercept), (*notes, *cut))
+    codes = codes_of(Y, table.columns) if isinstance(Y, pd.DataFrame) else {}
+    system = System(table, lags, bool(intercept), (*notes, *cut), codes)
     require_unique(column.name for column in system.columns)
     return system
 

@@ -12,6 +12,7 @@ from jdss.data.columns import quoted, row_name
 from jdss.data.dates import dates_of
 from jdss.data.export import atomic
 from jdss.data.periods import between
+from jdss.data.units import NO_UNITS, Units
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -35,6 +36,7 @@ class Comparison:
         level: Of the intervals.
         baseline: The default baseline.
         notes: Sentences on what was trimmed, dropped or skipped.
+        units: What the response measures.
     """
 
     scores: dict[str, pd.DataFrame]
@@ -43,6 +45,7 @@ class Comparison:
     level: float
     baseline: str
     notes: tuple[str, ...]
+    units: Units = NO_UNITS
 
     def table(self, baseline: str | None = None, start: Any = None, end: Any = None) -> pd.DataFrame:
         """A row for each model, the highest log score first.

@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 
 from jdss.data.columns import row_name, spans
 from jdss.data.dates import dates_of
+from jdss.data.units import number
 from jdss.results.plots_style import (
     COLOURS,
     FONT_SIZE,
@@ -19,7 +20,8 @@ from jdss.results.plots_style import (
     set_title,
     time_axis,
 )
-from jdss.results.report_page import Section, data_notes, number, render_page
+from jdss.results.plots_units import scale_axis
+from jdss.results.report_page import Section, data_notes, render_page
 
 if TYPE_CHECKING:
     from jdss.results.backtest import Comparison
@@ -99,6 +101,7 @@ def render_report(comparison: "Comparison", baseline: str) -> str:
     sections = [Section("Which model forecast best", [lead, table, _HOW_TO_READ, comparison.plot(baseline)])]
     for name in table.index:
         plot = forecasts_plot(comparison.scores[name], comparison.level)
+        scale_axis(plot.axes[0].yaxis, comparison.units, comparison.response)
         sections.append(Section(f"The forecasts of {name}", [plot], folded=name != table.index[0]))
     sections.append(Section("The data", [data_notes(comparison.notes)]))
     failed = [
@@ -107,7 +110,8 @@ def render_report(comparison: "Comparison", baseline: str) -> str:
         if not scores["converged"].all()
     ]
     warning = f"Some fits did not converge, so their scores are provisional: {'; '.join(failed)}."
-    return render_page(f"Backtest of {comparison.response}", subtitle, sections, warning if failed else None)
+    title = f"Backtest of {comparison.units.label(comparison.response)}"
+    return render_page(title, subtitle, sections, warning if failed else None)
 
 
 def _dated(index: pd.Index) -> pd.Index:

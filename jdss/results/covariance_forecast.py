@@ -68,7 +68,8 @@ class SystemForecast(CovariancePaths):
 
     def __getitem__(self, series: Any) -> Forecast:
         i = self.system.position(series)
-        return Forecast(self.index, self.system.table.iloc[:, i], Prediction(*self._prediction[..., i]))
+        prediction = Prediction(*self._prediction[..., i])
+        return Forecast(self.index, self.system.table.iloc[:, i], prediction, self.system.units)
 
     def interval(self, level: float = 0.9) -> tuple[pd.DataFrame, pd.DataFrame]:
         """The lower and the upper end of each series' equal-tailed interval, period by series."""

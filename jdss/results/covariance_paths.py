@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from jdss.data.periods import find_period
+from jdss.data.system import System
 from jdss.models.triangular import Structure, blocks, correlation_of
 from jdss.results.decisions import sorted_quantiles, tails
 
@@ -25,6 +26,7 @@ class Bands(NamedTuple):
 class CovariancePaths(ABC):
     """Arrays are shaped (time, series, series), in the order of `index` and `series`."""
 
+    system: System
     covariance: np.ndarray  # the mean of Σ
 
     @property
@@ -40,6 +42,11 @@ class CovariancePaths(ABC):
     @abstractmethod
     def structure(self, periods: slice) -> Structure:
         """Draws of every equation's coefficients and variance, shaped (time, draw, ...)."""
+
+    @property
+    def labels(self) -> list[str]:
+        """The series' names, with any transformation."""
+        return [*map(self.system.units.label, self.series)]
 
     @property
     def correlation(self) -> np.ndarray:

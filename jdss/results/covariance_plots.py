@@ -28,6 +28,7 @@ from jdss.results.plots_style import (
     set_title,
     time_axis,
 )
+from jdss.results.plots_units import scale_axis
 from jdss.results.wording import SHRUNK, SWITCHED
 
 _MOST_PANELS, _MOST_ROWS = 8, 30
@@ -91,7 +92,7 @@ def _correlations(paths: CovariancePaths, which: Any, level: float) -> Figure:
         axes.axhline(0, color=GREY, lw=0.6)
         _line(axes, time_axis(axes, paths.index, 7), lower[:, i, j], mean[:, i, j], upper[:, i, j])
         axes.set_ylim(-1, 1)
-        set_title(axes, f"{paths.series[j]} and {paths.series[i]}", 55)
+        set_title(axes, f"{paths.labels[j]} and {paths.labels[i]}", 68)
     every = named or 2 * len(pairs) == len(paths.series) * (len(paths.series) - 1)
     set_caption(
         figure, f"Mean correlation and {100 * level:g}% band{'' if every else ', where it moves most'}."
@@ -106,7 +107,8 @@ def _volatility(paths: CovariancePaths, positions: list[int], level: float) -> F
         lines = [np.sqrt(matrix[:, i, i]) for matrix in (lower, paths.covariance, upper)]
         _line(axes, time_axis(axes, paths.index, 7), *lines)
         axes.set_ylim(0, 1.1 * np.max(lines))
-        set_title(axes, paths.series[i], 45)
+        set_title(axes, paths.labels[i], 55)
+        scale_axis(axes.yaxis, paths.system.units, paths.series[i])
     set_caption(figure, f"Standard deviation: the root of the mean variance, and a {100 * level:g}% band.")
     return figure
 
@@ -120,7 +122,8 @@ def _series(forecast: SystemForecast, positions: list[int], level: float) -> Fig
         x, ahead = time_axis(axes, index, 7), forecast[forecast.series[i]].to_frame(level)
         axes.plot(x[: len(past)], past.iloc[:, i].to_numpy(), ".-", color="black", lw=1, ms=3)
         _line(axes, x[len(past) :], ahead["lower"], ahead["mean"], ahead["upper"])
-        set_title(axes, forecast.series[i], 45)
+        set_title(axes, forecast.labels[i], 55)
+        scale_axis(axes.yaxis, forecast.system.units, forecast.series[i])
     set_caption(figure, f"The last observations, then the forecast's mean and {100 * level:g}% band.")
     return figure
 
@@ -134,18 +137,18 @@ def _relevance(fit: CovarianceFit, positions: list[int]) -> Figure:
     rows = np.sort(
         np.argsort(-values.mean(1) - values.max(1) - np.ptp(values, axis=1), kind="stable")[:_MOST_ROWS]
     )
-    names = [" ~ ".join(pair) for pair in links.columns[rows]]
-    figure, axes = probability_map(values[rows], names, fit.index)
+    names = [" ~ ".join(map(fit.system.units.label, pair)) for pair in links.columns[rows]]
+    figure, axes = probability_map(values[rows], names, fit.index, 70 if fit.system.codes else 45)
     shown = "" if len(rows) == len(values) else f", for {len(rows)} of {len(values):,}"
     set_title(axes, f"Probability that each link is {(SWITCHED if fit.selects else SHRUNK).state}{shown}")
     return figure
 
 
 def _matrix(paths: CovariancePaths, period: int) -> Figure:
-    names, values = paths.series.tolist(), paths.correlation[period]
+    names, values = paths.labels, paths.correlation[period]
     height = min(8.5, 3 + 0.15 * len(names))
     figure, axes, _ = heat_map(values, names, height, cmap="RdBu", vmin=-1, vmax=1)
-    axes.set_xticks(range(len(names)), [plain(name, 20) for name in names], rotation=90)
+    axes.set_xticks(range(len(names)), [plain(name, 20) for name in paths.series], rotation=90)
     axes.tick_params(length=0, labelsize=min(FONT_SIZE - 1, 400 / len(names)))
     axes.spines["bottom"].set_visible(False)
     set_title(axes, f"Mean correlations in {row_name(paths.index, period)}")

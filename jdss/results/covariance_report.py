@@ -40,7 +40,9 @@ def render_report(fit: CovarianceFit, level: float = 0.9) -> str:
         sections.append(Section("Impulse responses", [about, fit.impulse_responses(level=level).plot()]))
     sections += [
         Section("The data", [data_notes(fit.system.notes)]),
-        Section("Every equation", [fit.summary()], folded=len(fit.series) > 15),
+        Section(
+            "Every equation", [fit.summary().rename(fit.system.units.label)], folded=len(fit.series) > 15
+        ),
         Section("Model and settings", [settings], folded=True),
     ]
     title = "A time-varying vector autoregression" if lags else "A time-varying covariance"
@@ -49,13 +51,13 @@ def render_report(fit: CovarianceFit, level: float = 0.9) -> str:
 
 def findings(fit: CovarianceFit) -> list[str]:
     """The order of the series, the correlations that move most, and a VAR's explosive share."""
-    lines = [f"The results depend on the order of the series: {listing(fit.series.tolist())}."]
+    lines = [f"The results depend on the order of the series: {listing(fit.labels)}."]
     correlation, errors = fit.correlation, "the errors in " * bool(fit.system.lags)
     for i, j in moving_pairs(fit, _MOST_SENTENCES):
         path = correlation[:, i, j]
         low, high = (f"{path[t]:.2f} ({row_name(fit.index, t)})" for t in (path.argmin(), path.argmax()))
         lines.append(
-            f"The correlation of {errors}{fit.series[j]} and {fit.series[i]} ranges from {low} to {high}, "
+            f"The correlation of {errors}{fit.labels[j]} and {fit.labels[i]} ranges from {low} to {high}, "
             f"and ends at {path[-1]:.2f}."
         )
     if isinstance(fit, VarFit):

@@ -30,6 +30,7 @@ def save(fit: CovarianceFit, path: str | os.PathLike[str]) -> None:
         "lags": system.lags,
         "intercept": system.intercept,
         "notes": system.notes,
+        "codes": system.codes,
         "series": system.series,
         "time": describe_index(system.table.index),
         "sweeps": [int(equation.sweeps) for equation in fit.equations],
@@ -64,7 +65,8 @@ def from_datatree(tree: xr.DataTree, version: int) -> CovarianceFit:
     table = pd.DataFrame(
         tree["observed_data/Y"].to_numpy(), build_index(described["time"]), described["series"]
     )
-    system = System(table, described["lags"], described["intercept"], tuple(described["notes"]))
+    notes, codes = tuple(described["notes"]), described.get("codes", {})
+    system = System(table, described["lags"], described["intercept"], notes, codes)
     equations = tuple(_equation(tree, i, sweeps) for i, sweeps in enumerate(described["sweeps"]))
     covariance, (periods, count) = tree["posterior_means/covariance"].to_numpy(), system.Y.shape
     expected = [(*equations[0].draws["beta"].shape[:2], system.size(i), periods) for i in range(count)]

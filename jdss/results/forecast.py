@@ -9,6 +9,7 @@ import pandas as pd
 from jdss.base.checks import require_count
 from jdss.data.columns import as_array, as_numbers, require_known, row_name
 from jdss.data.future import as_table, outcomes
+from jdss.data.units import NO_UNITS, Units
 from jdss.models.forecast import Prediction, predict
 from jdss.models.forecast_laws import Mixture, describe, score
 from jdss.results.decisions import tails
@@ -27,11 +28,13 @@ class Forecast:
         index: The periods.
         history: The response that was fitted.
         prediction: The components, and a joint draw from each.
+        units: What the response measures.
     """
 
     index: pd.Index
     history: pd.Series
     prediction: Prediction
+    units: Units = NO_UNITS
 
     @property
     def mean(self) -> pd.Series:
@@ -116,4 +119,4 @@ def make_forecast(fit: Fit, X_new: Any, steps: int | None, seed: int) -> Forecas
         seed=seed,
         own_lag=np.array([lags.get(name, 0) for name in design.names]),
     )
-    return Forecast(rows.index, design.y, prediction)
+    return Forecast(rows.index, design.y, prediction, design.units)

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from jdss.data.dates import dates_of
 from jdss.data.future import next_periods
 from jdss.results.plots_style import COLOURS, FONT_SIZE, draw_band, new_figure, set_title, time_axis
+from jdss.results.plots_units import scale_axis
 
 if TYPE_CHECKING:
     from jdss.results.forecast import Forecast
@@ -33,6 +34,7 @@ def fan_chart(forecast: "Forecast", history: int) -> Figure:
     for level, colour in _BANDS:
         lower, upper = (opened(end.to_numpy()) for end in forecast.interval(level))
         draw_band(axes, ahead, lower, upper, colour, 1.0, label=f"{level:.0%}")
-    set_title(axes, f"Forecast of {forecast.history.name}")
+    set_title(axes, f"Forecast of {forecast.units.label(forecast.history.name)}")
+    scale_axis(axes.yaxis, forecast.units, forecast.history.name)
     figure.legend(loc="outside lower center", ncols=5, frameon=False, fontsize=FONT_SIZE)
     return figure

@@ -64,7 +64,7 @@ def _supplied(design: Design, X_new: Any, others: list[str], static: bool) -> pd
         names = [name for name in names if name in others or name in given]
     elif isinstance(X_new, pd.Series) and others and set(others) <= set(X_new.index):
         names = [name for name in names if name in X_new.index]
-    rows = new_rows(names, X_new, design.X, static and len(names) == design.X.shape[1])
+    rows = new_rows(names, X_new, design.table, static and len(names) == design.X.shape[1])
     return rows.set_axis(_on_calendar(design.y.index, rows.index))
 
 

@@ -1,12 +1,12 @@
 """Plots of a fit."""
 
 import numpy as np
-import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from jdss.data.columns import require_known, runs
+from jdss.data.design import INTERCEPT
 from jdss.data.inputs import Names, as_names
 from jdss.results.fit import Fit
 from jdss.results.plots_style import (
@@ -21,6 +21,7 @@ from jdss.results.plots_style import (
     set_title,
     time_axis,
 )
+from jdss.results.plots_units import scale_axis
 from jdss.results.wording import SHRUNK, SIZEABLE, SWITCHED, Wording
 
 KINDS = ("paths", "relevance", "inclusion", "traces", "volatility", "fitted")
@@ -84,7 +85,9 @@ def _paths(fit: Fit, names: list[str], level: float) -> Figure:
         axes.broken_barh(spells, (0, 0.03), transform=axes.get_xaxis_transform(), color=COLOURS[4], lw=0)
         axes.margins(y=0.1)
         axes.set_xlim(x[0], x[-1])
-        set_title(axes, name, 45)
+        set_title(axes, fit.design.units.label(name), 55)
+        if name == INTERCEPT:
+            scale_axis(axes.yaxis, fit.design.units, fit.design.y.name)
     set_caption(
         figure,
         f"Posterior mean and {100 * level:g}% band. The orange bar marks periods when the coefficient is "
@@ -95,7 +98,8 @@ def _paths(fit: Fit, names: list[str], level: float) -> Figure:
 
 def _relevance(fit: Fit, names: list[str]) -> Figure:
     values = fit.relevance[names].to_numpy().T
-    figure, axes = probability_map(values, names, fit.design.y.index, 30, 0.35 * (not fit.selects))
+    labels, longest = [*map(fit.design.units.label, names)], 45 if fit.design.units.codes else 30
+    figure, axes = probability_map(values, labels, fit.design.y.index, longest, 0.35 * (not fit.selects))
     shown = "" if len(names) == len(fit.predictors) else f", for {len(names)} of {len(fit.predictors):,}"
     set_title(axes, f"Probability that each {wording(fit).subject} is {wording(fit).state}{shown}")
     if not fit.selects:
@@ -115,21 +119,23 @@ def _traces(fit: Fit, names: list[str]) -> Figure:
         for chain, colour in zip(chains, COLOURS, strict=False):
             axes.plot(kept, chain, "-" if len(kept) > 1 else "o", color=colour, lw=0.6, alpha=0.75)
         axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
-        set_title(axes, name, 45)
+        set_title(axes, fit.design.units.label(name), 55)
     set_caption(figure, "Average over periods, by stored draw, in one colour for each chain.")
     return figure
 
 
-def _over_time(index: pd.Index, title: str) -> tuple[Figure, Axes, np.ndarray]:
+def _over_time(fit: Fit, title: str) -> tuple[Figure, Axes, np.ndarray]:
+    """For lines in the response's units."""
     figure, grid = new_figure(height=2.6)
     set_title(grid[0, 0], title)
-    return figure, grid[0, 0], time_axis(grid[0, 0], index, 12)
+    scale_axis(grid[0, 0].yaxis, fit.design.units, fit.design.y.name)
+    return figure, grid[0, 0], time_axis(grid[0, 0], fit.design.y.index, 12)
 
 
 def _volatility(fit: Fit, level: float) -> Figure:
     table = fit.volatility(level)
     measure = "Scale" if fit.specification.errors else "Standard deviation"
-    figure, axes, x = _over_time(table.index, f"{measure} of the noise, with a {100 * level:g}% band")
+    figure, axes, x = _over_time(fit, f"{measure} of the noise, with a {100 * level:g}% band")
     draw_band(axes, x, table["lower"], table["upper"])
     axes.plot(x, table["mean"].to_numpy(), color=COLOURS[0], lw=1.5)
     axes.set_ylim(0, 1.1 * table["upper"].max())
@@ -138,7 +144,7 @@ def _volatility(fit: Fit, level: float) -> Figure:
 
 def _fitted(fit: Fit) -> Figure:
     y = fit.design.y
-    figure, axes, x = _over_time(y.index, str(y.name))
+    figure, axes, x = _over_time(fit, fit.design.units.label(y.name))
     axes.plot(x, y.to_numpy(), ".", color=GREY, ms=3.5, label="observed")
     axes.plot(x, fit.fitted.to_numpy(), color=COLOURS[0], lw=1.3, label="fitted")
     axes.legend(

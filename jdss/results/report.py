@@ -1,5 +1,6 @@
 """The report on a fit, in words for a reader who has not seen the model."""
 
+from functools import partial
 from importlib.metadata import version
 from typing import Any
 
@@ -8,10 +9,11 @@ import pandas as pd
 
 from jdss.data.columns import listing, row_name, spans
 from jdss.data.design import INTERCEPT
+from jdss.data.units import number
 from jdss.engine.convergence import ESS_PER_CHAIN, LARGEST_RHAT
 from jdss.results.fit import Fit
 from jdss.results.plots import ranked, wording
-from jdss.results.report_page import Section, data_notes, number, provisional, render_page, settings_of
+from jdss.results.report_page import Section, data_notes, provisional, render_page, settings_of
 from jdss.results.wording import SIZEABLE
 
 _POSSIBLE = 0.2  # the peak relevance from which a predictor is worth a mention
@@ -35,7 +37,7 @@ def render_report(fit: Fit, level: float = 0.9) -> str:
         _table(fit),
         Section("Model and settings", [_settings(fit)], folded=True),
     ]
-    return render_page(f"What explains {design.y.name}", subtitle, sections, provisional(fit))
+    return render_page(f"What explains {_response(fit)}", subtitle, sections, provisional(fit))
 
 
 def _how_to_read(fit: Fit) -> str:
@@ -55,20 +57,22 @@ def _how_to_read(fit: Fit) -> str:
 def findings(fit: Fit) -> list[str]:
     """A sentence or two on each predictor that matters, then on those that may and those that do not."""
     relevance, words = fit.relevance, wording(fit)
-    peak = relevance.max()
+    peak, label = relevance.max(), fit.design.units.label
     names = [name for name in ranked(fit) if name != INTERCEPT]
     if not names:
         return ["The model has no predictors: its intercept follows the level of the series."]
     clear = [name for name in names if peak[name] > 0.5]
-    possible = [f"{name} ({_percent(peak[name])})" for name in names if _POSSIBLE <= peak[name] <= 0.5]
+    possible = [f"{label(name)} ({_percent(peak[name])})" for name in names if _POSSIBLE <= peak[name] <= 0.5]
     lines = [_finding(fit, name, relevance[name].to_numpy()) for name in clear[:_MOST_SENTENCES]]
     if not clear:
         lines.append(f"No {words.subject} is {words.probably} in any period.")
     if clear[_MOST_SENTENCES:]:
-        lines.append(f"These matter too, in some periods: {listing(clear[_MOST_SENTENCES:])}.")
+        lines.append(f"These matter too, in some periods: {listing([*map(label, clear[_MOST_SENTENCES:])])}.")
     if possible:
-        lines.append(f"The evidence is weak for {listing(possible)}; in brackets is the highest probability.")
-    if rest := [name for name in names if peak[name] < _POSSIBLE]:
+        lines.append(
+            f"The evidence is weak for {listing(possible)}; each percentage is the highest probability."
+        )
+    if rest := [label(name) for name in names if peak[name] < _POSSIBLE]:
         which = listing(rest) if len(rest) <= 4 else f"{len(rest):,} predictors"
         lines.append(f"There is little {words.sign_of} {which}: under {_POSSIBLE:.0%} in every period.")
     if not fit.selects:
@@ -79,33 +83,33 @@ def findings(fit: Fit) -> list[str]:
 def _finding(fit: Fit, name: str, relevance: np.ndarray) -> str:
     index, words, on = fit.design.y.index, wording(fit), relevance > 0.5
     chance, path = relevance[on].mean(), fit.means["beta"][fit.predictors.get_loc(name)][on]
+    units, spread = fit.design.units, fit.design.X[name].std()
     if name in fit.specification.exempt:
         when = words.exempt
     else:
         when = words.matters if chance >= _CLEAR else words.may_matter
         when += f" {'throughout' if on.all() else 'in ' + spans(index, on)} (probability {_percent(chance)})"
+    opening = f"{units.label(name)} {when}."
     # The edges of a spell, where the mean is part-way to zero, should not set the range.
     mean, (low, high) = path.mean(), np.quantile(path, [0.05, 0.95])
     if low < 0 < high and min(-low, high) > 0.25 * max(-low, high):
-        return (
-            f"{name} {when}. Its coefficient changes sign, mostly between {number(low)} and {number(high)}."
-        )
+        return f"{opening} Its coefficient changes sign, mostly between {number(low)} and {number(high)}."
     effect = (
-        f"When it is higher by one standard deviation ({number(fit.design.X[name].std())}), "
-        f"{fit.design.y.name} is {'higher' if mean > 0 else 'lower'} by "
-        f"{number(abs(mean) * fit.design.X[name].std())}"
+        f"When it is higher by one standard deviation ({units.amount(name, spread)}), "
+        f"{_response(fit)} is {'higher' if mean > 0 else 'lower'} by "
+        f"{units.amount(fit.design.y.name, abs(mean) * spread, annual=True)}"
     )
     if high - low > 0.25 * abs(mean):
         size = f"averages {number(mean)}, and is mostly between {number(low)} and {number(high)}"
     else:
         size = f"is steady at about {number(mean)}"
-    return f"{name} {when}. {effect}. Its coefficient {size}."
+    return f"{opening} {effect}. Its coefficient {size}."
 
 
 def _about_paths(fit: Fit) -> str:
-    text = (
-        f"A coefficient is the change in {fit.design.y.name} that goes with one more unit of the predictor."
-    )
+    text = f"A coefficient is the change in {_response(fit)} that goes with one more unit of the predictor."
+    if any(map(fit.design.units.is_rate, fit.design.units.codes)):
+        text += " Growth rates count as fractions here, so one percentage point is 0.01."
     if fit.design.intercept:
         text += f" The intercept {wording(fit).intercept}, and takes up slow movements"
         text += " that no predictor explains."
@@ -114,18 +118,19 @@ def _about_paths(fit: Fit) -> str:
 
 def _noise(fit: Fit, level: float) -> Section:
     y, noise = fit.design.y, fit.volatility(level)["mean"]
+    amount = partial(fit.design.units.amount, y.name)
     explained = 1 - ((y - fit.fitted) ** 2).mean() / y.var(ddof=0)
     measure = "scale" if fit.specification.errors else "standard deviation"
     text = (
-        f"The fitted values account for {max(explained, 0):.0%} of the variance of {y.name}. They use the "
-        "whole sample, so this overstates how well the model forecasts. "
+        f"The fitted values account for {max(explained, 0):.0%} of the variance of {_response(fit)}. They "
+        "use the whole sample, so this overstates how well the model forecasts. "
     )
     if fit.draws["sigma2"].ndim == 2:
-        text += f"The noise has a {measure} of {number(noise.iloc[0])}, taken to be constant."
+        text += f"The noise has a {measure} of {amount(noise.iloc[0])}, taken to be constant."
         return Section("Fit and noise", [text, fit.plot("fitted")])
     text += (
-        f"The noise's {measure} ranges from {number(noise.min())} in {row_name(y.index, noise.argmin())} to "
-        f"{number(noise.max())} in {row_name(y.index, noise.argmax())}, and ends at {number(noise.iloc[-1])}."
+        f"The noise's {measure} ranges from {amount(noise.min())} in {row_name(y.index, noise.argmin())} to "
+        f"{amount(noise.max())} in {row_name(y.index, noise.argmax())}, and ends at {amount(noise.iloc[-1])}."
     )
     return Section("Fit and noise", [text, fit.plot("fitted"), fit.plot("volatility", level=level)])
 
@@ -137,6 +142,8 @@ def _data(fit: Fit) -> list[Any]:
         facts.append(f"{design.y.name} is missing in {spans(design.y.index, gaps)}; the paths bridge that.")
     if design.recipe["formula"]:
         facts.append(f"The formula is {design.recipe['formula']}")
+    if design.units.codes:
+        facts.append("In brackets after a name is the transformation that its FRED code asks for.")
     if any(column["lag"] for column in design.recipe["columns"]):
         facts.append("A name that ends in _lag1 is that series one period earlier, and so on.")
     return [facts]
@@ -163,7 +170,7 @@ def _convergence(fit: Fit) -> Section:
 
 
 def _table(fit: Fit) -> Section:
-    summary, state = fit.summary().head(_MOST_ROWS), wording(fit).state
+    summary, state = fit.summary().head(_MOST_ROWS).rename(fit.design.units.label), wording(fit).state
     average, ever, now = (summary[name].map(_percent) for name in summary.columns[:3])
     table = pd.DataFrame(
         {
@@ -187,6 +194,10 @@ def _table(fit: Fit) -> Section:
 def _settings(fit: Fit) -> list[str]:
     lines = settings_of(fit.specification, seed=fit.settings["seed"])
     return [*lines, f"report written by jdss {version('jdss')}"]
+
+
+def _response(fit: Fit) -> str:
+    return fit.design.units.label(fit.design.y.name)
 
 
 def _percent(probability: float) -> str:

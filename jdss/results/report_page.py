@@ -13,6 +13,8 @@ import matplotlib
 import pandas as pd
 from matplotlib.figure import Figure
 
+from jdss.data.units import number
+
 
 class Section(NamedTuple):
     """A heading and its blocks, in order.
@@ -30,13 +32,6 @@ def render_page(title: str, subtitle: str, sections: Sequence[Section], warning:
     """The page as text, to be written as UTF-8. `warning` stands out above the sections."""
     shown = [section._replace(blocks=[*map(_block, section.blocks)]) for section in sections]
     return _template().render(title=title, subtitle=subtitle, sections=shown, warning=warning)
-
-
-def number(value: float) -> str:
-    """Three significant digits, without an exponent at everyday sizes."""
-    if pd.isna(value):
-        return "–"
-    return f"{value:,.0f}" if 99.95 <= abs(value) < 1e9 else f"{value:#.3g}" if value else "0"
 
 
 def as_written(value: Any) -> str:

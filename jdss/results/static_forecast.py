@@ -34,7 +34,7 @@ def make_forecast(fit: StaticFit, X_new: Any, steps: int | None, seed: int) -> F
         earlier = period - lags[design.names[j]]
         centres[:, period] += beta[:, j] * (centres[:, earlier] + errors[:, earlier])
     if not isinstance(fit, ConjugateFit):
-        return Forecast(rows.index, design.y, Prediction(centres, deviations, centres + errors))
+        return Forecast(rows.index, design.y, Prediction(centres, deviations, centres + errors), design.units)
 
     prediction, posterior = _ExactPrediction(centres, deviations, centres + errors), fit.exact.posterior
     prediction.laws = {}
@@ -42,4 +42,4 @@ def make_forecast(fit: StaticFit, X_new: Any, steps: int | None, seed: int) -> F
         numbers = posterior.law(X[period], noisy=True).args
         unknown = isinstance(posterior.noise, InverseGamma)
         prediction.laws[period] = Student(*numbers) if unknown else Mixture(*np.atleast_1d(*numbers))
-    return Forecast(rows.index, design.y, prediction)
+    return Forecast(rows.index, design.y, prediction, design.units)

@@ -51,14 +51,17 @@ def plot_marginals(fit: "StaticFit", names: list[str], level: float) -> Figure:
             fit.draws["beta"][:, :, fit.design.names.index(name)].astype(float),
             fit.marginal(name),
         )
-        axes.hist(draws.ravel(), 50, tuple(np.quantile(draws, [0.002, 0.998])), color=COLOURS[0], alpha=0.6)
+        axes.hist(
+            draws.ravel(), 50, range=tuple(np.quantile(draws, [0.002, 0.998])), color=COLOURS[0], alpha=0.6
+        )
         for ends in marginal.highest_density(level):
             axes.plot(ends, [0, 0], "|-", color=COLOURS[1], lw=3, clip_on=False)
         axes.axvline(marginal.mean, color=GREY, lw=1)
         axes.set_yticks([])
         axes.locator_params(axis="x", nbins=4)
         axes.spines["left"].set_visible(False)
-        set_title(axes, f"{name} ({fit.inclusion[name]:.0%} on)" if fit.selects else name, 34)
+        label = fit.design.units.label(name)
+        set_title(axes, f"{label} ({fit.inclusion[name]:.0%} on)" if fit.selects else label, 44)
     caption = f"Posterior draws, their mean, and in orange the {100 * level:g}% highest-density region."
     set_caption(figure, caption)
     return figure

@@ -4,7 +4,8 @@ import numpy as np
 
 from jdss.data.columns import listing, row_name
 from jdss.data.design import INTERCEPT
-from jdss.results.report_page import Section, data_notes, number, provisional, render_page, settings_of
+from jdss.data.units import number
+from jdss.results.report_page import Section, data_notes, provisional, render_page, settings_of
 from jdss.results.static_fit import ConjugateFit, StaticFit
 from jdss.results.static_plots import plot_priors
 
@@ -18,10 +19,11 @@ def render_report(fit: StaticFit, level: float = 0.9) -> str:
         f"A static regression over {len(index):,} periods, {row_name(index, 0)} to {row_name(index, -1)}, "
         f"with {len(design.names):,} coefficient(s)."
     )
-    table = fit.summary(level).dropna(axis=1, how="all").head(_MOST_ROWS)
+    table = fit.summary(level).dropna(axis=1, how="all").head(_MOST_ROWS).rename(design.units.label)
     table = table if fit.selects else table.drop(columns="inclusion")
     heading = "Every predictor" if len(table) == len(fit.predictors) else f"The first {len(table)} predictors"
-    noise = f"The noise has a standard deviation of about {number(np.sqrt(fit.draws['sigma2']).mean())}."
+    deviation = design.units.amount(design.y.name, np.sqrt(fit.draws["sigma2"]).mean())
+    noise = f"The noise has a standard deviation of about {deviation}."
     settings = settings_of(specification)
     units = "standardised data" if specification.standardize else "the data's own units"
     prior = [settings, f"The prior applies to {units}.", plot_priors(specification.prior)]
@@ -32,12 +34,14 @@ def render_report(fit: StaticFit, level: float = 0.9) -> str:
         Section(heading, [table], folded=len(table) > 15),
         Section("Model and settings", prior, folded=True),
     ]
-    return render_page(f"What explains {design.y.name}", subtitle, sections, provisional(fit))
+    return render_page(
+        f"What explains {design.units.label(design.y.name)}", subtitle, sections, provisional(fit)
+    )
 
 
 def findings(fit: StaticFit, level: float = 0.9) -> list[str]:
     """A sentence on each predictor that is more likely on than off, or whose interval leaves out zero."""
-    table = fit.summary(level).drop(index=INTERCEPT, errors="ignore")
+    table = fit.summary(level).drop(index=INTERCEPT, errors="ignore").rename(fit.design.units.label)
     clear = table[table["inclusion"] > 0.5 if fit.selects else table["lower"] * table["upper"] > 0]
     lines = [
         f"{name} has a coefficient of {number(row['mean'])} "

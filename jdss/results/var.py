@@ -12,6 +12,7 @@ from jdss.base.checks import require_count
 from jdss.data.columns import row_name
 from jdss.data.inputs import Names
 from jdss.data.periods import find_period
+from jdss.data.units import Units
 from jdss.models.triangular import Structure, evenly
 from jdss.models.triangular_dynamics import explosive, responses
 from jdss.results.covariance import CovarianceFit
@@ -35,6 +36,7 @@ class ImpulseResponses:
         series: The names of the series, and of their shocks.
         level: The probability between `lower` and `upper`.
         explosive: For each period, the share of all its draws that are explosive.
+        units: What the series measure.
     """
 
     index: pd.Index
@@ -44,6 +46,7 @@ class ImpulseResponses:
     lower: np.ndarray
     median: np.ndarray
     upper: np.ndarray
+    units: Units
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each period, step, series and shock."""
@@ -121,9 +124,8 @@ class VarFit(CovarianceFit):
         if not np.isfinite(result).all():
             raise ValueError("the responses overflow, as some draws are explosive: ask for fewer steps")
         index = self.index[positions]
-        return ImpulseResponses(
-            index, self.series, level, pd.Series(shares, index, name="explosive"), *result
-        )
+        by_period, (lower, median, upper) = pd.Series(shares, index, name="explosive"), result
+        return ImpulseResponses(index, self.series, level, by_period, lower, median, upper, self.system.units)
 
     @cached_property
     def _explosive_shares(self) -> np.ndarray:

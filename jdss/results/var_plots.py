@@ -8,6 +8,7 @@ from jdss.data.columns import row_name
 from jdss.data.inputs import Names
 from jdss.results.covariance_plots import chosen
 from jdss.results.plots_style import COLOURS, FONT_SIZE, GREY, draw_band, new_figure, plain, set_title
+from jdss.results.plots_units import scale_axis
 from jdss.results.var import ImpulseResponses
 
 _MOST_SERIES = 5
@@ -25,10 +26,13 @@ def plot_responses(responses: ImpulseResponses, series: Names | None, shocks: Na
             style, label = "-" if len(steps) > 1 else "o", plain(row_name(responses.index, t))
             axes.plot(steps, responses.median[at], style, color=colour, lw=1.5, label=label)
         axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
+        scale_axis(axes.yaxis, responses.units, names[rows[row]])
     for axes, j in zip(grid[0], columns, strict=True):
-        set_title(axes, f"Shock to {names[j]}", 110 // len(columns))
+        set_title(axes, f"Shock to {responses.units.label(names[j])}", 110 // len(columns))
     for axes, i in zip(grid[:, 0], rows, strict=True):
-        axes.set_ylabel(plain(names[i], 22), fontsize=FONT_SIZE)
+        axes.set_ylabel(
+            f"{plain(names[i], 22)}\n{responses.units.meaning(names[i])}".strip(), fontsize=FONT_SIZE
+        )
     figure.legend(
         *grid[0, 0].get_legend_handles_labels(),
         title=f"Median and {100 * responses.level:g}% band, by periods since the shock",

@@ -49,3 +49,13 @@ def test_a_backtest_takes_the_table(kind):
     options = {"priors": [], "benchmarks": "random-walk", "start": -2, "progress": False}
     scores = jdss.compare("y ~ exp(a)", kind(TABLE.reset_index()), **options).scores["random-walk"]
     assert scores["mean"].to_dict() == TABLE["y"].shift()[-2:].to_dict()
+
+
+def test_a_column_of_dates_with_a_slip_is_refused(kind):
+    table = TABLE.reset_index(drop=True).assign(
+        when=DATES.strftime("%Y-%m-%d").str.replace("2003-04", "2003-40")
+    )
+    table = kind(table)
+    with pytest.raises(ValueError, match="column 'when': cannot read '2003-40-01'"):
+        build_design("y", table)
+    assert build_design("y", table, exclude="when").names == ["intercept", "b", "a"]

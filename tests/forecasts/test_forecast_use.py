@@ -144,3 +144,13 @@ def test_a_fit_that_did_not_keep_its_categories_needs_them_named():
     del design.recipe["categories"]
     with pytest.raises(ValueError, match="levels="):
         future_rows(design, SIDES[PERIODS:].assign(side=["A", "b", "c", "c"]), None)
+
+
+def test_an_undated_table_is_known_by_its_response_alone():
+    table = Y.reset_index(drop=True).to_frame()
+    assert future_rows(build_design("y", table[:PERIODS], own_lags=1), table, None).index.tolist() == [
+        40,
+        41,
+        42,
+        43,
+    ]

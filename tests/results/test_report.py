@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from made_up_fit import NAMES, made_up_fit
 
+from jdss.data.units import number
 from jdss.models.regression import Specification
 from jdss.results.report import findings, render_report
-from jdss.results.report_page import number
 
 
 class Page(HTMLParser):

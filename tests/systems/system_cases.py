@@ -46,7 +46,8 @@ def made_up(lags=0, count=1, intercept=True, spread=0.3, errors="normal", seed=0
     kind, specification = jdss.VarFit if lags else jdss.CovarianceFit, Specification.of(errors=errors)
     covariance = np.mean([dense(equations, lags, (n,) * 3)[2] for n in range(count)], 0)
     settings = {"seed": 0, "warmup": 0}
-    return kind(system, specification, tuple(equations), np.tile(covariance, (periods, 1, 1)), settings)
+    paths, priors = np.tile(covariance, (periods, 1, 1)), (specification.prior,) * 3
+    return kind(system, specification, tuple(equations), paths, settings, priors)
 
 
 def dense(equations, lags, numbers):

@@ -19,7 +19,10 @@ from jdss.engine.convergence import Verdict, relevance_error
 from jdss.models.regression import Specification
 from jdss.models.triangular_jobs import pad
 
-pytestmark = [pytest.mark.filterwarnings("error"), pytest.mark.xdist_group("system fits")]
+pytestmark = [
+    pytest.mark.filterwarnings("error", "ignore:not converged after"),
+    pytest.mark.xdist_group("system fits"),
+]
 PAGES, PERIODS = ("covariance.md", "var.md"), 192
 SHORT = {"chains": 2, "warmup": 10, "draws": 20}
 

@@ -42,7 +42,8 @@ def test_arrays_date_columns_and_unsorted_rows():
     typed = Y.iloc[::-1].reset_index(names="when").astype({"when": str}).assign(remark="none")
     system = lay_out(typed)
     assert_array_equal(system.Y, Y)
-    assert "sorted by date" in system.notes[0] and "'remark'" in system.notes[1]
+    time, order, unused = system.notes
+    assert "'when' is taken as time" in time and "sorted by date" in order and "'remark'" in unused
 
 
 def test_gaps():
