@@ -1,5 +1,6 @@
 """Settings and fixtures that every test shares."""
 
+import gc
 import os
 import re
 import shutil
@@ -17,6 +18,9 @@ settings.load_profile("quick")
 
 def pytest_configure(config):
     """Keep compiled code between runs. JAX reads these on import, so this file must not import it early."""
+    gc.set_threshold(
+        100_000
+    )  # tracing makes millions of lasting objects, which need not be searched so often
     if hasattr(config, "cache"):
         os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(config.cache.mkdir("jax")))
         os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.5")

@@ -28,6 +28,8 @@ def collinear_pair():
     return signal + rng.normal(size=1000), X, signal
 
 
+@pytest.mark.slow
+@pytest.mark.xdist_group("collinear pair")
 def test_a_collinear_pair_has_its_sum_recovered():
     y, X, signal = collinear_pair()
     fit = jdss.fit(y, X, chains=2, warmup=150, draws=150)
@@ -43,6 +45,8 @@ def test_large_coefficients_are_found_without_standardising():
     assert abs(fit.coef["x0"].mean() - 30 * truth["x0"].mean()) < 4 * fit.sd["x0"].mean() < 20
 
 
+@pytest.mark.slow
+@pytest.mark.xdist_group("collinear pair")
 def test_memory_follows_the_budget_and_not_the_length_of_the_run():
     y, X, _ = collinear_pair()
     jdss.fit(y, X, chains=1, warmup=1, draws=1)
@@ -96,6 +100,7 @@ def one_predictor():
     return y, x
 
 
+@pytest.mark.xdist_group("one predictor")
 def test_with_every_hyperparameter_fixed_the_draws_are_the_dense_gaussian_posterior():
     (y, x), slab, persistence, noise = one_predictor(), 2.0, 0.8, 0.5
     prior = jdss.SpikeSlab("ssvs", scale=slab, ratio=1e-3, persistence=persistence, static=0)
@@ -117,6 +122,7 @@ def test_with_every_hyperparameter_fixed_the_draws_are_the_dense_gaussian_poster
 
 @pytest.mark.parametrize("settings", [{"draws": 1}, {"chains": 1, "draws": 50}, {"warmup": 0, "draws": 2}])
 @pytest.mark.parametrize("intercept", [False, True])
+@pytest.mark.xdist_group("one predictor")
 def test_degenerate_settings_work_through_to_the_report(settings, intercept, tmp_path):
     y, x = one_predictor()
     fit = jdss.fit(y, None if intercept else x, intercept=intercept, **settings)
@@ -134,6 +140,7 @@ def with_zeros():
     return y, jdss.fit(y, X, volatility="stochastic", **MEDIUM)
 
 
+@pytest.mark.xdist_group("200 by 13, stochastic")
 def test_exact_zeros_leave_stochastic_volatility_finite_and_right_elsewhere(with_zeros):
     y, fit = with_zeros
     assert_finite(fit)
@@ -142,11 +149,13 @@ def test_exact_zeros_leave_stochastic_volatility_finite_and_right_elsewhere(with
     assert volatility.min() > 1e-3
 
 
+@pytest.mark.xdist_group("200 by 13, stochastic")
 def test_exact_zeros_do_not_collapse_the_volatility_in_their_own_periods(with_zeros):
     y, fit = with_zeros
     assert fit.volatility()["mean"].between(y.std() / 4, y.std() * 3).all()
 
 
+@pytest.mark.xdist_group("200 by 13, stochastic")
 def test_stochastic_volatility_follows_a_change_in_the_noise():
     y, X, _ = simulate()
     y.iloc[100:] += 2 * np.random.default_rng(3).normal(size=100)
@@ -182,6 +191,7 @@ def test_permuting_columns_permutes_results():
     assert_same_mean(fit.draws["beta"].mean(3), other.draws["beta"].mean(3)[..., order])
 
 
+@pytest.mark.slow
 def test_more_predictors_than_periods_and_an_exact_spread():
     rng = np.random.default_rng(4)
     X = rng.normal(size=(40, 60))

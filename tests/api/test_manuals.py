@@ -18,6 +18,7 @@ def run(manual, monkeypatch):
     return manual.run
 
 
+@pytest.mark.slow
 def test_the_examples_on_fitting_the_sweep_and_saved_files(run, tmp_path):
     names = run("../README.md", "sampler.md", "fitting.md", "file-format.md", "priors.md")
     assert names["same"].coef.shape == (200, 13)
@@ -25,6 +26,7 @@ def test_the_examples_on_fitting_the_sweep_and_saved_files(run, tmp_path):
     assert {"paths.png", "report.html", "fit.nc"} <= {path.name for path in tmp_path.iterdir()}
 
 
+@pytest.mark.slow
 def test_the_examples_on_tables_and_forecasts(run, tmp_path, monkeypatch):
     # These compile seven programs, so they take the sweeps that compile soonest.
     monkeypatch.setitem(vars(jdss), "fit", partial(jdss.fit, prior="spike-slab-process"))
@@ -40,6 +42,7 @@ def test_the_examples_on_tables_and_forecasts(run, tmp_path, monkeypatch):
 
 
 @pytest.mark.xdist_group("fits NGAR")
+@pytest.mark.slow
 def test_the_inflation_examples_script(script, tmp_path, capsys):
     """At the shape that the tests of every prior compile."""
     a, b, noise = np.random.default_rng(0).normal(size=(3, 40))

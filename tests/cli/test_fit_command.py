@@ -51,6 +51,7 @@ def test_a_table_gives_the_three_outputs_and_the_result_of_the_api(tmp_path, cap
     assert (tmp_path / "new" / "wide.html").read_bytes() != report
 
 
+@pytest.mark.xdist_group("200 by 13, stochastic")
 def test_the_example_configuration_runs_from_any_folder(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     assert run("fit", ROOT / "configs" / "inflation.toml", "--warmup", 20, "--max-draws", 16) == 0
@@ -131,6 +132,7 @@ def test_the_version(capsys):
     assert capsys.readouterr().out == f"jdss {version('jdss')}\n"
 
 
+@pytest.mark.slow
 def test_a_second_table_of_the_same_shape_compiles_nothing(tmp_path):
     env = {name: value for name, value in os.environ.items() if "CACHE" not in name}
     env |= {"HOME": str(tmp_path), "JAX_EXPLAIN_CACHE_MISSES": "1", "PYTHONIOENCODING": "cp1252"}

@@ -34,6 +34,7 @@ def test_the_sweep_lowers_for_cuda(x64, options):
     assert "xla_cpu" not in lowered.mlir_module()
 
 
+@pytest.mark.slow
 def test_the_sweep_runs_as_a_blackjax_algorithm(x64):
     algorithm = jdss.as_algorithm(*jdss.prepare(*regression(), intercept=False, standardize=False))
     keys = jax.random.split(jax.random.key(0), 301)

@@ -72,6 +72,7 @@ def test_a_later_hole_does_not_trim_the_sample_early():
     assert "No forecast is made of 2000Q2 to 2010Q2" in scores.attrs["notes"][-1]
 
 
+@pytest.mark.slow
 def test_the_future_does_not_change_the_volatility():
     other = Y.mask(Y.index >= "1999Q2", -50 * Y)
     before, after = (jdss.backtest(y, start=35, volatility="stochastic", **SHORT) for y in (Y, other))

@@ -113,6 +113,7 @@ def first_sweeps(key, job):
     return jdss.gibbs_step(key, jdss.initial_state(key, job.model, job.data), *job)[0].paths.beta
 
 
+@pytest.mark.slow
 def test_chains_under_vmap_follow_their_own_keys(name, x64):
     job = jdss.prepare("y ~ a", table(8), prior=name)
 
@@ -121,6 +122,7 @@ def test_chains_under_vmap_follow_their_own_keys(name, x64):
     assert np.isfinite(beta).all() and (beta[0, 0] != beta[1, 0]).all()
 
 
+@pytest.mark.slow
 def test_the_sweep_lowers_for_cuda(name, x64):
     rng, keys = np.random.default_rng(0), jax.random.split(jax.random.key(0), 4)
     job = jdss.prepare(rng.normal(size=30), rng.normal(size=(30, 60)), prior=name)

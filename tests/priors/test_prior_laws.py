@@ -115,6 +115,7 @@ def many(function):
 
 
 @pytest.mark.parametrize("name", CASES)
+@pytest.mark.slow
 def test_a_simulated_start_and_its_outlook_follow_the_definition(name):
     spec, reference = CASES[name]
     known = PERIODS // 2

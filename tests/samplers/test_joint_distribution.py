@@ -74,6 +74,7 @@ class TestDefaultSweep:
 
     @pytest.mark.parametrize("scale", [Gamma(0.5, 0.4), 1.5])
     @pytest.mark.parametrize("mixing", ["ssvs", "nmig", "laplace-t"])
+    @pytest.mark.slow
     def test_a_gamma_or_fixed_scale(self, mixing, scale):
         assert not departures(model(with_point_masses(mixing, scale=scale)), EVERYONE)
 
@@ -96,28 +97,36 @@ class TestDefaultSweep:
 
 @pytest.mark.xdist_group("large q")
 @pytest.mark.parametrize("mixing", MIXING_LAWS)
+@pytest.mark.slow
 def test_default_sweep_on_subsets_in_observation_space(mixing):
     assert not departures(model(with_point_masses(mixing), plan=LARGE_Q), UNEVEN)
 
 
 @pytest.mark.xdist_group("large q")
+@pytest.mark.slow
 def test_moves_on_spells_and_on_the_drift_while_some_predictors_wait():
     assert not departures(model(tightly_pooled(), plan=LARGE_Q), SPELLS_AND_DRIFT)
 
 
+@pytest.mark.slow
 def test_default_sweep_with_gpu_loops_and_rates_by_predictor():
     assert not departures(model(as_published("nmig")), UNEVEN, gpu_loops=True, replicates=3000)
 
 
 @pytest.mark.xdist_group("published sweep")
-@pytest.mark.parametrize("scale", [InverseGamma(3.0, 3.0), Gamma(0.5, 0.4)])
-@pytest.mark.parametrize("mixing", MIXING_LAWS)
+@pytest.mark.parametrize(
+    "scale", [InverseGamma(3.0, 3.0), pytest.param(Gamma(0.5, 0.4), marks=pytest.mark.slow)]
+)
+@pytest.mark.parametrize(
+    "mixing", [pytest.param(m, marks=[pytest.mark.slow] * (m != "nmig")) for m in MIXING_LAWS]
+)
 def test_published_sweep(mixing, scale):
     assert not departures(model(as_published(mixing, scale=scale), "gibbs"), EVERYONE)
 
 
 @pytest.mark.xdist_group("published sweep, extended")
 @pytest.mark.parametrize("mixing", MIXING_LAWS)
+@pytest.mark.slow
 def test_published_sweep_with_point_masses_in_observation_space(mixing):
     constant = np.array([False, False, True])
     assert not departures(model(with_point_masses(mixing), "gibbs", LARGE_Q, constant=constant), EVERYONE)
@@ -127,6 +136,7 @@ def test_stochastic_volatility_and_student_errors():
     assert not departures(model(with_point_masses("nmig"), noise=MOVING_NOISE), UNEVEN)
 
 
+@pytest.mark.slow
 def test_the_volatility_is_exact_however_poor_the_mixture(monkeypatch):
     monkeypatch.setattr(stochastic, "MEANS", stochastic.MEANS + 0.5)
     noise = Noise(MOVING_NOISE.variance)
@@ -151,6 +161,7 @@ class TestPlantedErrors:
         assert "never" in found  # the first error
         assert "slab_variance" in found  # the second, as the variance is independent of the pattern
 
+    @pytest.mark.slow
     def test_dropping_a_term_from_the_moves_on_spells_and_on_the_drift(self, monkeypatch):
         move_drift = block.Block._move_drift
 
@@ -163,6 +174,7 @@ class TestPlantedErrors:
         assert "switches" in found  # which only the first error moves
         assert "static" in found  # and the second
 
+    @pytest.mark.slow
     def test_taking_a_poor_mixture_for_the_truth(self, monkeypatch):
         monkeypatch.setattr(stochastic, "MEANS", stochastic.MEANS + 0.5)
         monkeypatch.setattr(stochastic, "accept", lambda key, log_ratio, current, proposed: (proposed, 1.0))

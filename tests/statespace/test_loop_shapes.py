@@ -49,7 +49,9 @@ def plain():
 
 @pytest.mark.usefixtures("x64")
 @pytest.mark.parametrize(
-    ("context", "options"), [(fusing, CPU_COMPILER_OPTIONS), (for_gpu, None)], ids=["fused", "unrolled"]
+    ("context", "options"),
+    [(fusing, CPU_COMPILER_OPTIONS), pytest.param(for_gpu, None, marks=pytest.mark.slow)],
+    ids=["fused", "unrolled"],
 )
 def test_results_do_not_depend_on_the_shape_of_the_loops(plain, context, options):
     plain_program, expected = plain

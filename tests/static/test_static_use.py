@@ -20,7 +20,17 @@ def table():
     return table
 
 
-@pytest.mark.parametrize("prior", ["nmig", "laplace-t", "student-t", "normal-gamma-shrinkage", "conjugate"])
+@pytest.mark.parametrize(
+    "prior",
+    [
+        "nmig",
+        "conjugate",
+        *(
+            pytest.param(p, marks=pytest.mark.slow)
+            for p in ("laplace-t", "student-t", "normal-gamma-shrinkage")
+        ),
+    ],
+)
 def test_a_fit_finds_the_truth_in_any_units_and_survives_a_file(prior, table, tmp_path):
     fit = jdss.fit_static("y", table, prior=prior)
     assert fit.converged and (np.abs(fit.coef - [400, 2, -1, 0, 0]) < 4 * fit.sd).all()

@@ -197,6 +197,7 @@ class KillFirstFinisher(SchedulerPlugin):
             self.killed.kill()
 
 
+@pytest.mark.slow
 def test_a_cluster_that_loses_a_worker_gives_the_same_table(first, tmp_path):
     """Each worker declares a GPU, though the fits run on its CPU."""
     quiet = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}

@@ -91,15 +91,18 @@ def test_padding_is_not_judged():
     assert draws["relevance"].mean((0, 1)).tolist() == [1, 0, 0, 0]
 
 
+@pytest.mark.slow
 def test_units_do_not_matter_and_seeds_do():
     units = 2.0 ** np.array([-40, 30, 0, 9, -7, 20])
     # Whole numbers whose means are whole too, so that no rounding sets the chains on different courses.
-    whole = np.round(Y * 1000) * PERIODS
-    fit, other = (jdss.fit_covariance(data, **SHORT) for data in (whole, (whole + 2.0**36) * units))
+    # The series differ in size in both fits, so that both store float64 draws.
+    sizes = 2.0 ** np.array([0, 0, 0, 0, 0, -50])
+    whole, level = np.round(Y * 1000) * PERIODS * sizes, 2.0**36 * sizes
+    fit, other = (jdss.fit_covariance(data, **SHORT) for data in (whole, (whole + level) * units))
     assert_allclose(other.covariance, fit.covariance * np.outer(units, units), 1e-9)
     assert_allclose(other.correlation_interval(), fit.correlation_interval(), 1e-9)
     assert np.isfinite(np.linalg.cholesky(other.covariance_draws())).all()
-    scores = fit.forecast(7).log_score(whole[:7]), other.forecast(7).log_score((whole[:7] + 2.0**36) * units)
+    scores = fit.forecast(7).log_score(whole[:7]), other.forecast(7).log_score((whole[:7] + level) * units)
     assert_allclose(scores[0] - scores[1], np.log(units).sum(), 1e-6)
     assert not np.allclose(jdss.fit_covariance(whole, seed=1, **SHORT).covariance, fit.covariance)
 
