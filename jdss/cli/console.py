@@ -1,6 +1,7 @@
 """What commands print: results on standard output, everything else on standard error."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Callable, Iterable
 
 import typer
 
@@ -12,3 +13,13 @@ def complain(kind: str, message: object) -> None:
 def print_notes(notes: Iterable[str]) -> None:
     for note in notes:
         complain("note", note)
+
+
+def figures(spread: float) -> Callable[[float], str]:
+    """Writes four significant digits, or as many more as tell apart numbers that are `spread` apart."""
+
+    def written(value: float) -> str:
+        ratio = abs(value) / spread if spread > 0 else 1.0
+        return f"{value:.{min(int(math.log10(ratio)) + 3, 17) if 100 <= ratio < math.inf else 4}g}"
+
+    return written

@@ -10,7 +10,7 @@ import typer
 
 import jdss
 from jdss.base.checks import about, require_count
-from jdss.cli.console import complain, print_notes
+from jdss.cli.console import complain, figures, print_notes
 from jdss.cli.files import FIT, OF_A_FIT, RESPONSES, SYSTEM_FORECAST, reserve
 from jdss.cli.fit import conclude
 from jdss.cli.options import Level, Out, table_command
@@ -130,7 +130,10 @@ def forecast_system(
         write_files(folder, files)
     if not fit.converged:
         complain("warning", f"the fit has {fit.advice()}")
-    typer.echo(files["forecast.csv"].to_string(float_format="{:.4g}".format, index=False, max_rows=40))
+    print_notes(note for name in fit.series for note in fit.system.units.notes(name))
+    table = files["forecast.csv"]
+    finest = (table["sd"] / table["mean"].abs()).idxmin()
+    typer.echo(table.to_string(float_format=figures(table["sd"][finest]), index=False, max_rows=40))
     if scores is not None:
         typer.echo(f"Mean joint log score: {scores.mean():.4g}")
     typer.echo(f"Wrote {', '.join(files)} to {outputs.folder}")

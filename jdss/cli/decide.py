@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from jdss.cli.console import complain
+from jdss.cli.console import complain, figures
 from jdss.cli.options import SavedLevel, level_of
 
 
@@ -32,10 +32,15 @@ def decide(
     if time is not None and isinstance(fit, StaticFit):
         raise ValueError("a static fit has the same coefficients in every period: leave out --time")
     marginal = fit.marginal(predictor) if time is None else fit.marginal(predictor, time)
-    span = "{:.4g} to {:.4g}".format
+    low, high = marginal.interval(level)
+    written = figures(high - low)
+
+    def span(start: float, end: float) -> str:
+        return f"{written(start)} to {written(end)}"
+
     lines = {
-        "posterior mean": f"{marginal.mean:.4g}",
-        f"{100 * level:g}% equal-tailed": span(*marginal.interval(level)),
+        "posterior mean": written(marginal.mean),
+        f"{100 * level:g}% equal-tailed": span(low, high),
         f"{100 * level:g}% highest-density": " and ".join(
             span(*ends) for ends in marginal.highest_density(level)
         ),

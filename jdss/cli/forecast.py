@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from jdss.cli.console import complain
+from jdss.cli.console import complain, figures, print_notes
 from jdss.cli.covariance import forecast_system
 from jdss.cli.files import OF_A_FORECAST, SYSTEM_FORECAST, reserve
 from jdss.cli.options import SavedLevel, level_of
@@ -38,13 +38,14 @@ def forecast(
 ) -> None:
     """Forecast from a saved fit, and write forecast.csv and forecast.png."""
     from jdss.data.export import write_files
-    from jdss.data.tables import read_table
     from jdss.results.covariance import CovarianceFit
     from jdss.results.decisions import tails
     from jdss.results.plots_style import as_png
     from jdss.results.storage import load
 
-    fit, rows = load(file), None if new is None else read_table(new)
+    fit = load(file)
+    codes = fit.system.codes if isinstance(fit, CovarianceFit) else fit.design.recipe.get("codes", {})
+    rows = None if new is None else _read(new, codes)
     out, level = file.parent if out is None else out, level_of(fit, level)
     tails(level)
     if isinstance(fit, CovarianceFit):
@@ -62,8 +63,20 @@ def forecast(
         )
     if not fit.converged:
         complain("warning", f"the fit has {fit.advice()}")
-    typer.echo(table.to_string(float_format="{:.4g}".format, index_names=False, max_rows=40))
+    print_notes(fit.design.units.notes(fit.design.y.name))
+    typer.echo(table.to_string(float_format=figures(table["sd"].min()), index_names=False, max_rows=40))
     typer.echo(f"Wrote forecast.csv and forecast.png to {out}")
+
+
+def _read(file: Path, codes: dict[str, int]) -> pd.DataFrame:
+    """A FRED file's series are transformed by the fit's `codes`, which need not have been the file's own."""
+    from jdss.data.tables import read_table
+
+    rows = read_table(file)
+    other = {
+        name: code for name, code in codes.items() if rows.attrs.get("codes", {}).get(name, code) != code
+    }
+    return read_table(file, codes=other) if other else rows
 
 
 def _actual(rows: pd.DataFrame, design: Design, periods: pd.Index) -> Any:

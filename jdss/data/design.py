@@ -153,7 +153,7 @@ def build_design(
     used = {response.name, *(column.source for column in layout)}
     if codes := {name: code for name, code in codes.items() if name in used}:
         recipe["codes"] = codes
-        notes += Units(codes).notes(response.name)
+        notes += Units.of(codes, (), target.index).notes(response.name)
     target.attrs = {}
     return Design(target, matrix, intercept, recipe, future, (*notes, *cut, *ends, *filled, *unknown))
 

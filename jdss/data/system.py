@@ -43,7 +43,7 @@ class System:
         lags: How many lags of every series each equation has.
         intercept: Whether each equation has one.
         notes: Sentences for the user on what was trimmed, dropped or skipped.
-        codes: The FRED codes of the series that are transformed.
+        codes: The FRED codes of the series that have one.
     """
 
     table: pd.DataFrame

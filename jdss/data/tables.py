@@ -13,6 +13,7 @@ from jdss.data.columns import quoted, row_name
 from jdss.data.layout import Layout, locate_table
 from jdss.data.periods import as_periods, is_dated, on_calendar
 from jdss.data.time_column import find_time
+from jdss.data.units import mark_codes
 
 _FRENCH_MISSING = (-99.99, -999.0)
 
@@ -81,6 +82,8 @@ def read_table(
         if wanted:
             table, applied = fred.apply_codes(table, wanted)
             notes += applied
+        if levels := [name for name in published if name not in wanted and table[name].dtype == float]:
+            mark_codes(table, dict.fromkeys(levels, 1) | table.attrs.get("codes", {}))
     except OSError as error:
         raise ValueError(f"{path}: cannot open the file: {error.strerror or error}") from error
     except ValueError as error:

@@ -28,6 +28,7 @@ class Units(NamedTuple):
     @classmethod
     def of(cls, codes: Mapping[str, int], sources: Iterable[tuple[str, str]], index: pd.Index) -> "Units":
         """`sources` pairs each lag's name with that of its series."""
+        codes = {name: code for name, code in codes.items() if code in MEANINGS}
         lags = {name: codes[source] for name, source in sources if source in codes}
         return cls({**codes, **lags}, index.freqstr if isinstance(index, pd.PeriodIndex) else "")
 
@@ -61,7 +62,7 @@ def number(value: float) -> str:
     """Three significant digits, without an exponent at everyday sizes."""
     if pd.isna(value):
         return "–"
-    return f"{value:,.0f}" if 99.95 <= abs(value) < 1e9 else f"{value:#.3g}" if value else "0"
+    return f"{value:,.0f}" if 99.95 <= abs(value) < 1e15 else f"{value:#.3g}" if value else "0"
 
 
 def mark_codes(table: pd.DataFrame, codes: Mapping[str, int]) -> None:
@@ -78,11 +79,11 @@ def mark_codes(table: pd.DataFrame, codes: Mapping[str, int]) -> None:
 
 
 def codes_of(table: pd.DataFrame, names: Iterable[Any]) -> dict[str, int]:
-    """The codes of those of the named columns that are transformed, and still as the reader left them."""
+    """The codes of those of the named columns that have one, and are still as the reader left them."""
     codes, samples = table.attrs.get("codes", {}), table.attrs.get("code_samples", {})
 
     def unchanged(name: str) -> bool:
         return not set(np.frombuffer(bytes.fromhex(samples[name])).tolist()).isdisjoint(table[name].tolist())
 
-    coded = (name for name in names if name in samples and name in table and codes.get(name) in MEANINGS)
+    coded = (name for name in names if name in samples and name in table and name in codes)
     return {name: codes[name] for name in coded if unchanged(name)}

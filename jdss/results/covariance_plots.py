@@ -138,7 +138,7 @@ def _relevance(fit: CovarianceFit, positions: list[int]) -> Figure:
         np.argsort(-values.mean(1) - values.max(1) - np.ptp(values, axis=1), kind="stable")[:_MOST_ROWS]
     )
     names = [" ~ ".join(map(fit.system.units.label, pair)) for pair in links.columns[rows]]
-    figure, axes = probability_map(values[rows], names, fit.index, 70 if fit.system.codes else 45)
+    figure, axes = probability_map(values[rows], names, fit.index, 70 if fit.system.units.codes else 45)
     shown = "" if len(rows) == len(values) else f", for {len(rows)} of {len(values):,}"
     set_title(axes, f"Probability that each link is {(SWITCHED if fit.selects else SHRUNK).state}{shown}")
     return figure

@@ -224,7 +224,7 @@ def test_fred_codes_can_be_overridden(read):
 def test_the_applied_codes_are_recorded(read):
     codes = read(FRED.replace(",3.0", ",oops", 1), codes={"b": 5}).attrs["codes"]
     assert codes == {"b": 5, "c": 3, "d": 4, "e": 5, "f": 6, "S&P 500": 7}
-    assert "codes" not in read(FRED, transform=False).attrs
+    assert set(read(FRED, transform=False).attrs["codes"].values()) == {1}
 
 
 def test_a_single_fred_series_marks_gaps_with_a_dot(read):

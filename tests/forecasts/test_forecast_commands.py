@@ -65,3 +65,22 @@ def test_bad_input_is_one_line_and_leaves_no_output(tmp_path, capsys):
     error = capsys.readouterr().err
     assert "2050Q1" in error and error.count("\n") == 1
     assert not list(tmp_path.glob("results/*"))
+
+
+@pytest.mark.parametrize(("flags", "code"), [(["--codes", "y=5"], 5), (["--no-transform"], 1)])
+def test_a_fred_file_is_scored_by_the_codes_of_the_fit(flags, code, tmp_path):
+    header, *rows = TABLE.to_csv().splitlines()
+    (tmp_path / "fred.csv").write_text("\n".join([header, "transform,1,2,6", *rows]))
+    assert main(["static", "fred.csv", "--y", "y", "--end", "1999Q4", "--prior", "conjugate", *flags]) == 0
+    assert main(["forecast", "results/fit.nc", "--new", "fred.csv"]) == 0
+    expected = np.log(Y).diff() if code == 5 else Y
+    np.testing.assert_allclose(pd.read_csv("results/forecast.csv")["actual"], expected[PERIODS:])
+
+
+def test_printed_bands_keep_their_width_far_from_zero(capsys):
+    jdss.fit_static(Y + 1e9, prior="conjugate").save("fit.nc")
+    assert main(["forecast", "fit.nc"]) == main(["decide", "fit.nc", "intercept"]) == 0
+    printed, written = capsys.readouterr().out, pd.read_csv("forecast.csv").iloc[0]
+    assert f"{written['lower']:.0f} {written['upper']:.0f}" in " ".join(printed.split())
+    low, high = map(float, printed.partition("equal-tailed: ")[2].split()[:3:2])
+    assert 5 < high - low < 30
