@@ -51,9 +51,10 @@ def as_table(X_new: Any) -> Any:
 def new_rows(names: Sequence[str], X_new: Any, sample: pd.DataFrame, timeless: bool = False) -> pd.DataFrame:
     """Checked predictors for the periods to forecast, as float64 columns in the order of `names`.
 
-    Tables, mappings and a Series indexed by name are matched by name; arrays by position. Rows that belong to
-    the fitted table `sample` are passed over. If no others are left they are refused, unless the model
-    is `timeless`. The rest keep their own labels unless those are row numbers, which follow the sample's.
+    Tables, mappings and a Series indexed by name are matched by name; arrays by position. Rows up to the end
+    of the fitted table `sample` are passed over. A `timeless` model can predict any period, so it passes them
+    over only in a table that runs on across that end. The rest keep their own labels unless those are row
+    numbers, which follow the sample's.
     """
     names, index = list(names), sample.index
     frame = _as_rows(names, as_table(X_new))
@@ -68,11 +69,14 @@ def new_rows(names: Sequence[str], X_new: Any, sample: pd.DataFrame, timeless: b
     if (dates := dates_of(frame.index, strict=True)) is not None:
         require_distinct(dates)
         frame = frame.iloc[dates.argsort()]
-    old, frame = _in_sample(frame, sample), frame[names]
-    if not (timeless and old.all()):
+    old = _in_sample(frame, sample)
+    if not timeless or _crosses_end(frame, old, sample):
         frame = _later(frame, old, index)
-        if frame.index.dtype.kind in "iu" and not _goes_on(frame.index, index):
-            frame = frame.set_axis(next_periods(index, len(frame)))
+    frame, labels = frame[names], frame.index
+    if labels.dtype.kind in "iu" and (
+        index.dtype.kind not in "iu" or _is_count(labels) or (not timeless and labels.min() <= index.max())
+    ):
+        frame = frame.set_axis(next_periods(index, len(frame)))
     frame = as_numbers(frame)
     if frame.isna().to_numpy(dtype=bool).any():
         raise ValueError(f"X_new has missing values in {locate(frame.isna())}: a forecast needs them all")
@@ -129,6 +133,11 @@ def _in_sample(rows: pd.DataFrame, sample: pd.DataFrame) -> np.ndarray:
     return np.arange(len(rows)) < _end_of_copy(rows, sample)
 
 
+def _crosses_end(rows: pd.DataFrame, old: np.ndarray, sample: pd.DataFrame) -> bool:
+    """Whether there are later rows, and the `old` ones reach the sample's last period."""
+    return bool(old.any() and not old.all() and _in_sample(sample, rows[old].select_dtypes("number"))[-1])
+
+
 def _end_of_copy(rows: pd.DataFrame, sample: pd.DataFrame) -> int:
     """How many rows it takes a column to repeat the sample's last values, from the first row on or in full.
 
@@ -148,27 +157,21 @@ def _end_of_copy(rows: pd.DataFrame, sample: pd.DataFrame) -> int:
 
 def _distinct(values: np.ndarray) -> np.ndarray:
     """How many different numbers each column has."""
-    return (np.diff(np.sort(values, axis=0), axis=0) > 1e-12 * np.abs(np.nan_to_num(values)).max(0)).sum(
-        0
-    ) + 1
+    steps = np.diff(np.sort(values, axis=0), axis=0)
+    return 1 + (steps > 1e-12 * np.abs(np.nan_to_num(values)).max(0)).sum(0)
 
 
 def _later(rows: pd.DataFrame, old: np.ndarray, index: pd.Index) -> pd.DataFrame:
     if old.all():
         raise ValueError(
             f"the new rows all lie inside the sample, which ends at {row_name(index, -1)}: supply later "
-            "periods, or end the fit earlier with the end option"
+            "periods, end the fit earlier with the end option, or for a scenario pass one row as a dict"
         )
     return rows[~old]
 
 
 def _is_count(labels: pd.Index) -> bool:
     return labels.name is None and labels.equals(pd.RangeIndex(len(labels)))
-
-
-def _goes_on(labels: pd.Index, index: pd.Index) -> bool:
-    """Whether whole numbers label later periods of the sample's `index`."""
-    return index.dtype.kind in "iu" and not _is_count(labels) and labels.min() > index.max()
 
 
 def _as_rows(names: list[str], X_new: Any) -> pd.DataFrame:

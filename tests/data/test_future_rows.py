@@ -110,6 +110,11 @@ def test_a_month_is_in_the_sample_whichever_day_names_it():
     np.testing.assert_array_equal(rows, VALUES[10:])
 
 
-def test_a_timeless_model_may_predict_its_own_sample():
-    sample = pd.DataFrame(VALUES, LABELS["quarters"], ["a", "b"])
-    pd.testing.assert_frame_equal(future.new_rows(["a", "b"], sample[2:5], sample, True), sample[2:5])
+@pytest.mark.parametrize("labels", ["quarters", "years", "row numbers"])
+def test_a_timeless_model_may_predict_any_period(labels):
+    table = pd.DataFrame(VALUES, LABELS[labels], ["a", "b"])
+    sample = table.iloc[[0, 2, 3, 5, 6, 8]]
+    for given, expected in ([2, 3], [2, 3]), ([1, 4, 7, 9], [1, 4, 7, 9]), ([6, 7, 8, 9, 10], [9, 10]):
+        rows = future.new_rows(["a", "b"], table.iloc[given], sample, timeless=True)
+        pd.testing.assert_frame_equal(rows, table.iloc[expected])
+    np.testing.assert_array_equal(future.new_rows(["a", "b"], VALUES, table[:9], timeless=True), VALUES[9:])

@@ -173,6 +173,7 @@ main(sys.argv[1:])
 
 
 @pytest.mark.skipif(os.name == "nt", reason="needs SIGKILL")
+@pytest.mark.slow
 def test_the_command_survives_a_kill_and_its_fit_can_be_extended(tmp_path, capsys, writes):
     table().to_parquet(tmp_path / "table.parquet")
     out, path = tmp_path / "out", tmp_path / "runs" / "run"

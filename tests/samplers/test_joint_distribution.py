@@ -86,6 +86,7 @@ class TestDefaultSweep:
         spec = with_point_masses("nmig", relevant=1.0, static=0.0, entry=0.2, persistence=0.7)
         assert not departures(model(spec, noise=Noise(ConstantVolatility(0.4).build())), UNEVEN)
 
+    @pytest.mark.slow
     def test_a_beta_prior_on_persistence(self):
         assert not departures(model(with_point_masses("nmig", persistence=Beta(5, 2))), UNEVEN)
 

@@ -87,6 +87,7 @@ def test_too_few_draws_warn():
         marginal.bayes_factor(upper=1000)
 
 
+@pytest.mark.slow
 def test_on_a_dynamic_fit():
     fit = made_up_fit()
     marginal = fit.marginal("<b>", "1996Q1")

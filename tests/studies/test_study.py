@@ -150,6 +150,7 @@ def test_cells_of_the_first_release_are_reused_with_a_warning(first, out):
         assert jdss.study(first[0], out=out).reused == 8
 
 
+@pytest.mark.slow
 def test_a_failed_cell_is_recorded_and_tried_again(tmp_path, capsys):
     config = tmp_path / "loud.toml"
     config.write_text(
