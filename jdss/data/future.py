@@ -70,7 +70,7 @@ def new_rows(names: Sequence[str], X_new: Any, sample: pd.DataFrame, timeless: b
         require_distinct(dates)
         frame = frame.iloc[dates.argsort()]
     old = _in_sample(frame, sample)
-    if not timeless or _crosses_end(frame, old, sample):
+    if not timeless or (not old.all() and _has_last_period(frame, sample)):
         frame = _later(frame, old, index)
     frame, labels = frame[names], frame.index
     if labels.dtype.kind in "iu" and (
@@ -116,12 +116,19 @@ def _alike(new: pd.Index, known: pd.Index) -> tuple[pd.Index, pd.Index]:
     return converted(new), converted(known)
 
 
+def _on_calendar_of(index: pd.Index, labels: pd.Index) -> tuple[pd.Index, pd.Index] | None:
+    """`labels` and then `index` as the latter's periods, if both are dates."""
+    new, known = dates_of(labels), dates_of(index)
+    if new is None or known is None:
+        return None
+    return _alike(new, known if (periods := as_periods(known)) is None else periods)
+
+
 def _in_sample(rows: pd.DataFrame, sample: pd.DataFrame) -> np.ndarray:
     """Mark the rows up to the sample's end. Their labels tell, unless those may be mere row numbers."""
     labels, index = rows.index, sample.index
-    new, known = dates_of(labels), dates_of(index)
-    if new is not None and known is not None:
-        new, known = _alike(new, known if (periods := as_periods(known)) is None else periods)
+    if dates := _on_calendar_of(index, labels):
+        new, known = dates
         last = known[-1].end_time if isinstance(known, pd.PeriodIndex) else known[-1]
         return np.asarray((new.start_time if isinstance(new, pd.PeriodIndex) else new) <= last)
     if labels.dtype.kind not in "iuf":
@@ -133,9 +140,9 @@ def _in_sample(rows: pd.DataFrame, sample: pd.DataFrame) -> np.ndarray:
     return np.arange(len(rows)) < _end_of_copy(rows, sample)
 
 
-def _crosses_end(rows: pd.DataFrame, old: np.ndarray, sample: pd.DataFrame) -> bool:
-    """Whether there are later rows, and the `old` ones reach the sample's last period."""
-    return bool(old.any() and not old.all() and _in_sample(sample, rows[old].select_dtypes("number"))[-1])
+def _has_last_period(rows: pd.DataFrame, sample: pd.DataFrame) -> bool:
+    labels, index = _on_calendar_of(sample.index, rows.index) or (rows.index, sample.index)
+    return index[-1] in labels or _end_of_copy(rows, sample) > 0
 
 
 def _end_of_copy(rows: pd.DataFrame, sample: pd.DataFrame) -> int:
