@@ -110,7 +110,7 @@ COMMANDS = {
     "jdss static": "table.csv --y y {RUN}",
     "jdss mode": "table.csv --y y --path",
     "jdss process-mode": "table.csv --y y",
-    "jdss prior": "student-t nmig --out plot.png",
+    "jdss prior": "student-t nmig --out priors.png",
     "jdss study": "study.toml --out results",
 }
 
