@@ -21,10 +21,7 @@ def fit(request: Request, *, out: Out = Path("results"), level: Level = 0.9) -> 
     """Fit a regression to a table, and write coefficients.csv, fit.nc and report.html."""
     from jdss.models.regression import check_size
 
-    def fitter(y: str, table: Any, options: dict[str, Any]) -> Any:
-        return jdss.fit(y, table, **options)
-
-    result = fit_and_write(request, out, level, fitter, check_size)
+    result = fit_and_write(request, out, level, lambda y, table, rest: jdss.fit(y, table, **rest), check_size)
     conclude_run(out, result)
 
 

@@ -81,9 +81,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except ValueError as error:
         complain("error", error)
     except OSError as error:
-        complain(
-            "error", f"{error.filename}: {error.strerror}" if error.filename else error.strerror or error
-        )
+        from jdss.data.outputs import in_words
+
+        complain("error", in_words(error))
     except (FloatingPointError, MemoryError) as error:
         complain("error", str(error) or "out of memory: lower --memory or --chains")
         return 1

@@ -120,7 +120,9 @@ def build_design(
         notes.append(f"The lags use up {spans(response.index, too_early)}.")
     rows = np.flatnonzero(wanted & ~too_early)
     if longest:
-        _check_lags(response, predictors, rows, (predictor_shifts, own_shifts), missing, check)
+        _check_lags(
+            response, predictors, rows, len(predictor_shifts), len(own_shifts), longest, missing, check
+        )
     layout, values = lagged(response, predictors, predictor_shifts, own_shifts)
     unusable = gaps.follows_gap(response, predictors, layout)[rows]
     target = response.iloc[rows].mask(unusable)
@@ -162,20 +164,19 @@ def _check_lags(
     response: pd.Series,
     predictors: pd.DataFrame,
     rows: np.ndarray,
-    orders: tuple[list[int], list[int]],
+    lags: int,
+    own: int,
+    longest: int,
     missing: str,
     check: SizeCheck | None,
 ) -> None:
     """`check` is given the least that the gaps could leave, so that it refuses nothing that would fit."""
-    (lags, own), series = map(len, orders), predictors.shape[1]
+    series = predictors.shape[1]
     with about(f"with lags ({lags:,} of each series) and own_lags ({own:,})"):
         complete = int(predictors.notna().all().sum())
         if check and (missing != "trim" or complete == series):
             sure = series if missing == "refuse" else complete
-            unbroken = (
-                response.notna().rolling(max(orders[0] * bool(series) + orders[1]) + 1).min().to_numpy()[rows]
-                == 1
-            )
+            unbroken = response.notna().rolling(longest + 1).min().to_numpy()[rows] == 1
             periods = int(np.ptp(rows[unbroken])) + 1 if unbroken.any() else 0
             check(periods, max(own, lags * sure) if response.name in predictors else own + lags * sure)
         if (added := len(response) * (own + (lags - 1) * series)) > MOST_LAGGED:

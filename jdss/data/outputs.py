@@ -59,7 +59,7 @@ class Outputs:
             except BaseException as error:
                 kept = self._keep(draft)
                 if isinstance(error, OSError):
-                    raise OSError(error.errno, f"{_in_words(error)}{kept}") from error
+                    raise OSError(error.errno, f"{in_words(error)}{kept}") from error
                 if kept and isinstance(error, Exception):
                     cause = f"the results could not all be made ({type(error).__name__}: {error})"
                     raise OSError(f"{cause}{kept}") from error
@@ -164,7 +164,7 @@ def _undo(draft: Path, earlier: Path, folder: Path, new: list[str], stale: list[
             (earlier / name).replace(folder / name)
 
 
-def _in_words(error: OSError) -> str:
+def in_words(error: OSError) -> str:
     return f"{error.filename}: {error.strerror}" if error.filename else error.strerror or str(error)
 
 

@@ -4,9 +4,7 @@ import numpy as np
 
 from jdss.engine.step import DrawType
 
-_FINEST = (
-    1e5  # a coefficient's size over its posterior deviation, at which rounding is under 1% of the latter
-)
+_FINEST = 1e5  # a coefficient's size over its posterior deviation, at which rounding is under 1% of that
 _WIDEST = 1e12  # the size of a coefficient, or its inverse, whose square is still far inside float32's range
 _MOST_SOLVED = 300  # predictors; with more, least squares would be a noticeable wait
 
@@ -16,7 +14,7 @@ def draw_type(y: np.ndarray, X: np.ndarray) -> DrawType:
     observed = ~np.isnan(y)
     table = np.column_stack([y[observed], X[observed]])
     sizes = np.abs(table).max(0)
-    table = table[:, sizes > 0] / (sizes := sizes[sizes > 0])
+    table, sizes = table[:, sizes > 0] / sizes[sizes > 0], sizes[sizes > 0]
     spreads = table.std(0)
     noise = spreads[0]
     if 0 < table.shape[1] - 1 <= min(_MOST_SOLVED, len(table) - 2):
