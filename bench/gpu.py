@@ -11,7 +11,7 @@ import numpy as np
 from common import effective_draws, print_machine, switching
 
 import jdss
-from jdss.engine.chains import Chains, usable_cores
+from jdss.engine.chains import start_chains, usable_cores
 from jdss.engine.convergence import relevance_error
 from jdss.engine.run import warm_up
 
@@ -22,7 +22,7 @@ THIN = 4  # fetching every sweep of thousands of chains would time the transfer,
 
 def sample(job, beta, count, devices, sweeps):
     """Effective draws per wall second, warm-up included; and average inclusions with their errors."""
-    chains, true = Chains(job, count, 0, devices), np.flatnonzero(beta.any(0))
+    chains, true = start_chains(job, count, 0, devices), np.flatnonzero(beta.any(0))
     kept = min(count, WATCHED_CHAINS)
     paths, relevance = np.empty((kept, sweeps, len(beta), len(true))), np.empty((kept, sweeps, beta.shape[1]))
 

@@ -15,7 +15,7 @@ from numpyro.infer import MCMC, NUTS
 from static_lasso import simulate
 
 import jdss
-from jdss.engine.chains import Chains
+from jdss.engine.chains import start_chains
 from jdss.engine.diagnostics import rhat_and_ess
 from jdss.engine.run import Schedule, run
 from jdss.models.static import StaticSpecification
@@ -32,7 +32,7 @@ def sample_jdss(y, X, draws):
     def note(stage, done, total):
         latest[stage] = time.perf_counter()
 
-    result = run(Chains(job, 1, 0), Schedule(1, WARMUP, draws), scaling.restore, note)
+    result = run(start_chains(job, 1, 0), Schedule(1, WARMUP, draws), scaling.restore, note)
     return result.draws, latest["sampling"] - latest["warm-up"]
 
 

@@ -8,9 +8,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
-from jaxtyping import Array
 
+from jdss.base.loops import for_gpu, largest_of_lanes
 from jdss.base.warnings import ConvergenceWarning
+from jdss.engine.devices import working_on
 
 
 def as_numbers(name: str, values: Any) -> Any:
@@ -32,22 +33,15 @@ def is_traced(*values: Any) -> bool:
 
 
 def compute(function: Callable[..., Any], *arrays: Any) -> Any:
-    """Known arrays get float64 whatever JAX's setting, and come back in NumPy, where they keep it."""
+    """Known arrays are worked on the host in float64, whatever JAX's setting, and come back in NumPy.
+
+    Tracers stay in the caller's program, with loops shaped for JAX's default device.
+    """
     if is_traced(arrays):
-        return function(*(jnp.asarray(array, float) for array in arrays))
-    with jax.enable_x64(True), jax.core.eval_context():
+        with for_gpu(jax.default_backend() != "cpu"):
+            return function(*(jnp.asarray(array, float) for array in arrays))
+    with working_on(), jax.core.eval_context():
         return jax.tree.map(np.array, function(*arrays))
-
-
-@jax.custom_batching.custom_vmap
-def _throughout(flags: Array) -> Array:
-    """`all`, over `vmap`'s axes too, so that a branch on it stays a branch."""
-    return flags.all()
-
-
-@_throughout.def_vmap
-def _throughout_batch(_size: int, _batched: Any, flags: Array) -> tuple[Array, bool]:
-    return _throughout(flags), False
 
 
 def warn_unless(fine: Any, message: str) -> None:
@@ -55,6 +49,6 @@ def warn_unless(fine: Any, message: str) -> None:
         warnings.warn(message, ConvergenceWarning, stacklevel=4)
 
     if is_traced(fine):
-        lax.cond(_throughout(fine), lambda: None, lambda: jax.debug.callback(warn))
+        lax.cond(largest_of_lanes(~fine.all()), lambda: jax.debug.callback(warn), lambda: None)
     elif not np.all(fine):
         warn()

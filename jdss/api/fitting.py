@@ -9,7 +9,8 @@ from jdss.base.checks import require_count
 from jdss.data.columns import require_known
 from jdss.data.design import Design, build_design
 from jdss.data.inputs import Names, as_names
-from jdss.engine.chains import Chains, Job, usable_cores
+from jdss.engine.chains import start_chains, usable_cores
+from jdss.engine.chunk import Job
 from jdss.engine.devices import choose_devices
 from jdss.engine.progress import progress_bar
 from jdss.engine.run import Schedule
@@ -92,7 +93,7 @@ def fit(
     devices = choose_devices(device, chains, usable_cores())
     file = plan.checkpoint(checkpoint, devices)
     with progress_bar(progress) as report:
-        fitted = plan.sample(Chains(plan.job, chains, seed, devices), file, report)
+        fitted = plan.sample(start_chains(plan.job, chains, seed, devices), file, report)
     plan.warn_if_unconverged(fitted)
     return fitted
 

@@ -13,7 +13,9 @@ from jaxtyping import Array
 
 from jdss.api.modes import MAX_ROUNDS, TOLERANCE, checked_data, lasso, ridge
 from jdss.base.checks import require_count
+from jdss.base.loops import each
 from jdss.base.warnings import ConvergenceWarning
+from jdss.engine.devices import working_on
 from jdss.modes.lasso import solve_lasso
 from jdss.modes.ridge import solve_ridge
 
@@ -51,7 +53,7 @@ def choose_penalty(
     else:
         grid = (X**2).sum(0).mean() * np.geomspace(1e3, 1e-6, _GRID)
     shape = X.shape[1:] * bool(per_coefficient)
-    with jax.enable_x64(True):
+    with working_on():
         penalty, loss, solved = map(np.array, _search(y, X, training, grid, method, shape, int(steps)))
     if not solved:
         message = "some fits in the cross-validation did not converge, so the penalty may not be the best"
@@ -74,7 +76,7 @@ def _search(
                 coef, solved = path.coef[0], path.converged[0]
             return jnp.where(rows, 0.0, (y - X @ coef) ** 2).sum(), solved
 
-        errors, solved = lax.map(fold, training)
+        errors, solved = each(fold, training)
         return errors.sum() / (y @ y), solved.all()
 
     optimiser = optax.adam(optax.cosine_decay_schedule(_RATE, steps), eps=1e-16)

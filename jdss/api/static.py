@@ -11,7 +11,7 @@ from jdss.base.checks import require_count
 from jdss.base.warnings import ConvergenceWarning
 from jdss.data.design import Design, build_design
 from jdss.data.inputs import Names
-from jdss.engine.chains import Chains, usable_cores
+from jdss.engine.chains import start_chains, usable_cores
 from jdss.engine.devices import choose_devices
 from jdss.engine.progress import progress_bar
 from jdss.engine.run import Schedule, run
@@ -84,7 +84,7 @@ def fit_static(
         return _solve(design, specification, schedule, int(seed))
     job, scaling = specification.job(*arrays(design))
     with progress_bar(progress) as report:
-        result = run(Chains(job, chains, seed, devices), schedule, scaling.restore, report)
+        result = run(start_chains(job, chains, seed, devices), schedule, scaling.restore, report)
 
     scaling.restore_coefficients(result.means["beta"])
     means = {"beta": result.means["beta"][:, 0], "in_slab": result.means["relevance"]}

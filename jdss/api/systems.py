@@ -17,7 +17,7 @@ from jdss.data.inputs import Names
 from jdss.data.lags import LONGEST_LAG
 from jdss.data.system import System, build_system, check_equations
 from jdss.engine.batch import run_many
-from jdss.engine.chains import Chains, check_chains, draw_size, usable_cores
+from jdss.engine.chains import check_chains, draw_size, start_chains, usable_cores
 from jdss.engine.checkpoint import Checkpoint
 from jdss.engine.devices import choose_devices
 from jdss.engine.progress import progress_bar
@@ -197,7 +197,7 @@ def _runs(
     seeds = np.random.SeedSequence(seed).generate_state(len(padded), np.uint64).tolist()
     if files:
         for own, own_seed, file in zip(padded, seeds, files, strict=True):
-            chains = Chains(own.job, schedule.chains, own_seed, devices)
+            chains = start_chains(own.job, schedule.chains, own_seed, devices)
             yield finish(
                 chains, Course(own.job, schedule, chains.draw_bytes, own.present, progress), file.drive
             )

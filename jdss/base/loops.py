@@ -1,7 +1,7 @@
 """Loops, written once and shaped for the device that will run them.
 
-A CPU wants tight rolled loops compiled into one function. A GPU pays a kernel launch for every
-loop step, so it wants them unrolled, with trip counts that are known when compiling.
+A CPU wants tight rolled loops compiled into one function. A GPU pays for every kernel that it launches, so
+it wants a loop over time to be one kernel, and all its lanes to loop and branch together.
 """
 
 from collections.abc import Callable
@@ -11,10 +11,13 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 from jax import lax
+from jax.custom_batching import custom_vmap
 from jax.experimental.xla_metadata import set_xla_metadata
 from jaxtyping import Array
 
-GPU_UNROLL = 24
+from jdss.base.kernels.lanes import scan_lanes
+
+_SHORT_LOOP = 5  # so few trips cost a GPU less than asking it how many are wanted
 
 # These contexts are part of every jit cache key, so a trace for one device is never reused for another.
 for_gpu = jax.make_user_context(False)
@@ -25,22 +28,49 @@ CPU_COMPILER_OPTIONS = {
     "xla_cpu_prefer_vector_width": 512,
     "xla_backend_optimization_level": 1,  # higher levels unroll the small matrix loops into slower code
 }
+GPU_COMPILER_OPTIONS = {
+    "xla_gpu_autotune_level": 0,  # kernels chosen by the clock could round differently from run to run
+}
 
 
 def recur[Carry](
     step: Callable[[Carry, Any], tuple[Carry, Any]], start: Carry, inputs: Any, reverse: bool = False
 ) -> Any:
     """A `lax.scan` over time."""
-    return lax.scan(step, start, inputs, reverse=reverse, unroll=GPU_UNROLL if for_gpu.value else 1)
+    if for_gpu.value:
+        return scan_lanes(step, start, inputs, reverse)
+    return lax.scan(step, start, inputs, reverse=reverse)
 
 
 def repeat[Carry](
     count: Array | int, bound: int, body: Callable[[Array, Carry], Carry], start: Carry
 ) -> Carry:
     """Apply `body` for i < count, where `count` is traced and never exceeds `bound`."""
+    return repeat_masked(count, bound, lambda i, carry: if_due(i < count, body(i, carry), carry), start)
+
+
+def repeat_masked[Carry](
+    count: Array | int, bound: int, body: Callable[[Array, Carry], Carry], start: Carry
+) -> Carry:
+    """`repeat`, for a body that guards its writes with `if_due`. A GPU's lanes all loop with the longest."""
     if for_gpu.value and not isinstance(count, int):
-        return lax.fori_loop(0, bound, lambda i, c: lax.cond(i < count, lambda: body(i, c), lambda: c), start)
-    return lax.fori_loop(0, count, body, start)
+        count = bound if bound <= _SHORT_LOOP else largest_of_lanes(count)
+    return lax.fori_loop(0, count, body, start, unroll=(for_gpu.value and bound <= 2) or None)
+
+
+def if_due[Carry](due: Array | bool, new: Carry, old: Carry) -> Carry:
+    return select(jnp.asarray(due), new, old) if for_gpu.value else new
+
+
+@custom_vmap
+def largest_of_lanes(value: Array) -> Array:
+    """Over every `vmap` around the call."""
+    return value
+
+
+@largest_of_lanes.def_vmap
+def _over_lanes(size: int, batched: list[bool], value: Array) -> tuple[Array, bool]:
+    return largest_of_lanes(value.max(0) if batched[0] else value), False
 
 
 def fused[Carry](function: Callable[..., Carry], *args: Any) -> Carry:
@@ -49,7 +79,7 @@ def fused[Carry](function: Callable[..., Carry], *args: Any) -> Carry:
     XLA's CPU runtime otherwise dispatches each small operation of each loop step by itself, which
     costs ten times the arithmetic. The function must not sort, scatter or call LAPACK.
     """
-    if not fusing.value:
+    if for_gpu.value or not fusing.value:
         return function(*args)
     with fusing(False):
         traced, shape = jax.make_jaxpr(lambda: function(*args), return_shape=True)()
@@ -70,6 +100,11 @@ def by_row[Carry](function: Callable[[Array], Carry], rows: Array) -> Carry:
     return fused(lax.map, function, rows) if fusing.value else function(rows)
 
 
+def each[Result](function: Callable[[Any], Result], rows: Any) -> Result:
+    """Call a function on every row: in turn on a CPU, and as lanes on a GPU."""
+    return jax.vmap(function)(rows) if for_gpu.value else lax.map(function, rows)
+
+
 def select[Carry](condition: Array, yes: Carry, no: Carry) -> Carry:
     """`jnp.where` over two trees."""
     return jax.tree.map(lambda a, b: jnp.where(condition, a, b), yes, no)
@@ -83,7 +118,18 @@ def take[Carry](rows: Carry, i: Array) -> Carry:
 
 
 def put[Carry](rows: Carry, i: Array, row: Any) -> Carry:
-    """A tree with row i replaced. Unlike `.at[i].set`, this is no scatter."""
-    return jax.tree.map(
-        lambda a, r: lax.dynamic_update_index_in_dim(a, r, i, 0, allow_negative_indices=False), rows, row
-    )
+    """A tree with row i replaced. Unlike `.at[i].set`, this is no scatter, even where lanes differ in i."""
+    return jax.tree.map(lambda a, r: (_blend if for_gpu.value else _overwrite)(a, i, r), rows, row)
+
+
+def put_next[Carry](rows: Carry, i: Array, row: Any) -> Carry:
+    """`put`, where every lane has the same i. A GPU then need not rewrite the other rows of a table."""
+    return jax.tree.map(lambda a, r: put(a, i, r) if a.ndim == 1 else _overwrite(a, i, r), rows, row)
+
+
+def _overwrite(rows: Array, i: Array, row: Array) -> Array:
+    return lax.dynamic_update_index_in_dim(rows, row, i, 0, allow_negative_indices=False)
+
+
+def _blend(rows: Array, i: Array, row: Array) -> Array:
+    return jnp.where(lax.broadcasted_iota(int, rows.shape, 0) == i, jnp.asarray(row)[None], rows)

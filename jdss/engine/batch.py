@@ -1,22 +1,29 @@
 """Many jobs of one shape, on one compiled program."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
+from concurrent.futures import ThreadPoolExecutor
 from operator import itemgetter
 from typing import Any
 
 import jax
 import numpy as np
-from jax.sharding import Mesh, NamedSharding, PartitionSpec
-from jaxtyping import Array
 
 from jdss.base.checks import require_count
 from jdss.engine.blas import one_blas_thread
-from jdss.engine.chains import Chains, Chunk, Job, Pace, batched_chunk, batched_start, draw_size, seed_words
+from jdss.engine.chains import (
+    MOST_CHAIN_CELLS,
+    Chunk,
+    Pace,
+    compile_lanes,
+    draw_size,
+    seed_words,
+    start_chains,
+    usable_cores,
+)
+from jdss.engine.chunk import Arrays, Counters, Job, lanes_start
+from jdss.engine.devices import Cards, working_on
 from jdss.engine.run import Course, Present, Progress, Run, Schedule, ignore, run
-from jdss.engine.step import State
 
-_WORKING_BYTES = 64  # that a sweep takes for each coefficient of each chain, roughly
 _SHORTER_CALLS = 4  # than a lone job's, since a whole group's draws wait on the device
 
 
@@ -39,15 +46,16 @@ def run_many(
         schedule: For each job.
         presents: One for each job, as in `run`: usually its `Scaling.restore`.
         devices: None runs the jobs in turn, one chain per CPU core, exactly as `run` does. Otherwise groups
-            of jobs run under `vmap` over jobs and chains, sharded by job over these devices, and a group
+            of jobs run as lanes of one program, shared out by job over these devices, and a group
             lasts as long as its slowest job. To choose, give `choose_devices` the chains of all the jobs.
         progress: Told of every job's sweeps, as in `run`.
-        width: The jobs in a group; a short group is padded. By default, as many as there are, or as fit
-            together in `schedule.memory`. A result never depends on the other jobs or on its place among
-            them, but a program of another width may round differently: fix `width` to repeat it exactly.
+        width: The jobs in a group, or fewer if so many do not fit on the devices; a short group is padded. By
+            default, as many as have room for their draws together in `schedule.memory`. A result never
+            depends on the other jobs or on its place among them, but a program of another width may round
+            differently: fix `width` to repeat it exactly.
 
     Raises:
-        ValueError: At once, if the jobs differ in shape.
+        ValueError: At once, if the jobs differ in shape; later, if even one does not fit on a device.
         FloatingPointError: On reaching a job whose sampler failed. `attempt_many` goes on instead.
     """
     return map(_succeeded, attempt_many(jobs, seeds, schedule, presents, devices, progress, width))
@@ -91,7 +99,7 @@ def _alone(
     job: Job, seed: int, present: Present, schedule: Schedule, progress: Progress
 ) -> Run | FloatingPointError:
     try:
-        return run(Chains(job, schedule.chains, seed), schedule, present, progress)
+        return run(start_chains(job, schedule.chains, seed), schedule, present, progress)
     except FloatingPointError as error:
         return error
 
@@ -105,20 +113,32 @@ def _in_groups(
 ) -> Iterator[Run | FloatingPointError]:
     cells, draw_bytes = draw_size(entries[0][0])
     pace = Pace.of(entries[0][0], _SHORTER_CALLS * schedule.chains * cells)
+    most = max(1, MOST_CHAIN_CELLS * len(devices) // (schedule.chains * cells))
     if width is None:
-        kept = schedule.thinning(draw_bytes)[1] + pace.room
-        each = schedule.chains * (kept * draw_bytes + _WORKING_BYTES * cells)
-        width = _width(len(entries), int(schedule.memory * 1e9 / each), len(devices))
-    used = max(n for n in range(1, len(devices) + 1) if width % n == 0)
-    by_job = NamedSharding(Mesh(np.array(devices[:used]), ("job",)), PartitionSpec("job"))
+        each = schedule.chains * (schedule.thinning(draw_bytes)[1] + pace.room) * draw_bytes
+        width = _width(len(entries), min(most, int(schedule.memory * 1e9 / each)), len(devices))
+    elif width > most:
+        width = _width(width, most, len(devices))
+    with working_on(devices):
+        while True:
+            cards = Cards(devices, width)
+            program = compile_lanes(entries[0][0], cards, schedule.chains, pace.room, width)
+            if (overflow := cards.overflow(program)) <= 1:
+                break
+            if width == 1:
+                raise ValueError(
+                    f"one fit needs {overflow:.1f} times the GPU's free memory: "
+                    'use fewer chains, or device="cpu"'
+                )
+            width = _width(width, int(width / overflow), len(devices))
     for first in range(0, len(entries), width):
         group = entries[first : first + width]
         lanes = [
             _Lane(Course(job, schedule, draw_bytes, present, progress), seed, pace)
             for job, seed, present in group
         ]
-        with one_blas_thread, jax.enable_x64(True):
-            _sweep_group(lanes, width, by_job, pace.room)
+        with one_blas_thread, working_on(devices), ThreadPoolExecutor(usable_cores()) as pool:
+            _sweep_group(lanes, width, cards, program, pool)
         while lanes:
             yield lanes.pop(0).outcome()
 
@@ -139,7 +159,7 @@ class _Lane:
         self.error: FloatingPointError | None = None
         self.states: Any = None
 
-    def take(self, sums: dict[str, np.ndarray], stored: dict[str, np.ndarray]) -> None:
+    def take(self, sums: Arrays, stored: Arrays) -> None:
         """The results of its first chunk."""
         course, (draws, stride) = self.course, self.chunks.pop(0)
         new = {name: array[:, :draws] for name, array in stored.items()}
@@ -157,38 +177,33 @@ class _Lane:
             return error
 
 
-def _sweep_group(lanes: list[_Lane], width: int, by_job: NamedSharding, room: int) -> None:
-    """Run every lane to its end, and leave it its last states."""
+def _sweep_group(
+    lanes: list[_Lane], width: int, cards: Cards, program: Any, pool: ThreadPoolExecutor
+) -> None:
+    """Run every lane to its end, and leave it its last states. The pool does the host's share."""
 
     def placed(trees: list[Any]) -> Any:
         padded = trees + trees[:1] * (width - len(trees))
-        return jax.device_put(jax.tree.map(lambda *arrays: np.stack(arrays), *padded), by_job)
+        return jax.device_put(jax.tree.map(lambda *arrays: np.stack(arrays), *padded), cards.by_lane)
 
-    seeds = placed([lane.words[:, :2] for lane in lanes])
-    states = placed([jax.device_get(batched_start(lane.words[:, 2:], lane.course.job)) for lane in lanes])
-    warming = True
+    def take(i: int) -> None:
+        lanes[i].take(*jax.tree.map(itemgetter(i), results))
+
+    seeds, starts = placed([(lane.words[:, :2], lane.words[:, 2:]) for lane in lanes])
+    jobs = placed([lane.course.job for lane in lanes])
+    states = lanes_start(starts, jobs, cards.mesh, True)
     while busy := [lane for lane in lanes if lane.chunks]:
-        if warming:  # the tuning may have changed
-            jobs, warming = placed([lane.course.job for lane in lanes]), any(a.course.warming for a in busy)
         # A call lasts for the most draws times the longest stride, so lanes of another stride wait.
-        stride = min(lane.chunks[0][1] for lane in busy)
+        stride, tunings = min(lane.chunks[0][1] for lane in busy), [lane.course.job.tuning for lane in lanes]
         firsts, draws = np.zeros((2, width), int)
         for i, lane in enumerate(lanes):
             if lane.chunks and lane.chunks[0][1] == stride:
                 firsts[i], draws[i] = lane.course.warmed + lane.course.sweeps, lane.chunks[0][0]
-        states, *results = group_chunk(seeds, states, jobs, firsts, draws, np.int64(stride), room=room)
-        results = jax.device_get(results)
-        for i in np.flatnonzero(draws).tolist():
-            lanes[i].take(*jax.tree.map(itemgetter(i), results))
+        states, sums, stored = program(seeds, states, jobs, Counters(firsts, draws, np.int64(stride)))
+        results = jax.device_get((sums, stored if any(lane.course.keeping for lane in busy) else {}))
+        list(pool.map(take, np.flatnonzero(draws).tolist()))
+        if any(lane.course.job.tuning is not old for lane, old in zip(lanes, tunings, strict=True)):
+            jobs = jobs._replace(tuning=placed([lane.course.job.tuning for lane in lanes]))
     states = jax.device_get(states)
     for i, lane in enumerate(lanes):
         lane.states = jax.tree.map(itemgetter(i), states)
-
-
-@partial(jax.jit, static_argnames="room")
-def group_chunk(
-    seeds: Array, states: State, jobs: Job, firsts: Array, draws: Array, stride: Array, room: int
-) -> tuple:
-    """`batched_chunk` for each job. One that is asked for no draws keeps its states."""
-    chunk = jax.vmap(partial(batched_chunk, room=room), (0, 0, 0, 0, 0, None))
-    return chunk(seeds, states, jobs, firsts, draws, stride)

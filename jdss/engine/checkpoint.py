@@ -14,7 +14,8 @@ from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 
-from jdss.engine.chains import Arrays, Chains, sweeps_in
+from jdss.engine.chains import Chains, sweeps_in
+from jdss.engine.chunk import Arrays
 from jdss.engine.ending import Ending
 from jdss.engine.run import Course, follow
 

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from jdss.engine.chains import Arrays, Chains
+from jdss.engine.chains import Chains
+from jdss.engine.chunk import Arrays
 from jdss.engine.step import State
 
 # Raise this when any sampler's state or tuning changes. Files of format 2 count as 0.

@@ -8,7 +8,8 @@ import numpy as np
 
 from jdss.base.checks import HIGHEST_CAP, require_count, require_positive
 from jdss.engine.blas import one_blas_thread
-from jdss.engine.chains import Arrays, Chains, Chunk, Job, Pace, sweeps_in, usable_cores
+from jdss.engine.chains import Chains, Chunk, Pace, sweeps_in, usable_cores
+from jdss.engine.chunk import Arrays, Job
 from jdss.engine.convergence import Verdict, judge, relevance_error
 from jdss.engine.ending import Ending
 from jdss.engine.step import State
@@ -52,7 +53,9 @@ class Schedule:
         """The sweeps to a stored draw at first, and the draws that a chain has room for."""
         room = capacity(self.memory, self.chains, draw_bytes)
         if not self.draws:
-            return 1, min(room, _MOST_KEPT)
+            # Draws that would be thinned away before the first look are never stored.
+            first = min(_FIRST_LOOK, self.max_draws)
+            return 1 << ((first - 1) // room).bit_length(), min(room, _MOST_KEPT)
         stride = -(-self.draws // room)
         return stride, self.draws // stride
 
@@ -100,7 +103,7 @@ def warm_up_again(chains: Chains, sweeps: int, progress: Progress) -> None:
 
 
 def follow(chains: Chains, course: "Course", chunks: list[Chunk]) -> None:
-    course.count(chunks, chains.sweep(chunks, course.receive, course.sums))
+    course.count(chunks, chains.sweep(chunks, course.receive, course.sums, course.keeping))
     chains.job = course.job
 
 
@@ -132,10 +135,10 @@ class Course:
         self.store = Store(schedule.chains, room)
         self.warmed, self.sweeps = 0, 0  # of each chain, in warm-up and after it
         self.planned = schedule.draws or min(_FIRST_LOOK, schedule.max_draws)
-        self.sums: Arrays = {}  # by chain: since the last tuning, and then since warm-up
+        self.sums: Arrays = {}  # as `Chains.sweep` gives them: since the last tuning, and then since warm-up
         self._inherited = 0  # sweeps that `sums` leaves out
         self._tunings = np.unique((schedule.warmup * np.array([0, *_WARMUP_SHARES])).astype(int)).tolist()
-        self._keeping = False
+        self.keeping = False  # whether the draws of the `next` chunks are wanted
         self._verdict: Verdict | None = None
 
     def inherit(self, job: Job, draws: Arrays, sweeps: int, stride: int) -> None:
@@ -162,13 +165,13 @@ class Course:
 
     def next(self, pace: Pace) -> list[Chunk]:
         """The chunks up to the next decision, or none if the run is over."""
-        self._keeping, store = False, self.store
+        self.keeping, store = False, self.store
         if self.warming:
             return pace.chunks(min(n for n in self._tunings if n > self.warmed) - self.warmed, 1, keep=False)
         while self._verdict is None:
             wanted = (self.planned - self.sweeps) // self.stride
             if wanted and store.length < store.room:
-                self._keeping = True
+                self.keeping = True
                 return pace.chunks(min(wanted, store.room - store.length), self.stride, keep=True)
             if wanted:
                 store.halve()
@@ -181,7 +184,7 @@ class Course:
 
     def receive(self, chains: slice, offset: int, new: Arrays, done: int) -> None:
         """A `Sink`, which several threads may call at once."""
-        if self._keeping:
+        if self.keeping:
             self._present(self.store.write(chains, offset, new))
         self._report(done)
 
@@ -190,7 +193,7 @@ class Course:
         self.sums, sweeps = sums, sweeps_in(chunks)
         if not self.warming:
             self.sweeps += sweeps
-            self.store.length += self._keeping * sum(draws for draws, _ in chunks)
+            self.store.length += self.keeping * sum(draws for draws, _ in chunks)
             return
         self.warmed += sweeps
         if self.warmed in self._tunings:

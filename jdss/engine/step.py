@@ -2,16 +2,18 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import jax
-from blackjax.base import SamplingAlgorithm
 from jaxtyping import Array, PRNGKeyArray
 
 from jdss.base.data import Data
 from jdss.base.loops import for_gpu, fused
 from jdss.priors.interface import PathPrior
 from jdss.volatility.noise import Noise, NoiseState
+
+if TYPE_CHECKING:
+    from blackjax.base import SamplingAlgorithm
 
 
 @jax.tree_util.register_static
@@ -65,8 +67,9 @@ def gibbs_step(
         return sweep(key, state, model, data, tuning)
 
 
-def as_algorithm(model: Model, data: Data, tuning: Any) -> SamplingAlgorithm:
+def as_algorithm(model: Model, data: Data, tuning: Any) -> "SamplingAlgorithm":
     """The sweep with blackjax's interface: `init(None, key)`, then `step(key, state)`."""
+    from blackjax.base import SamplingAlgorithm  # importing it runs an operation on the default device
 
     def init(position: State | None, rng_key: PRNGKeyArray | None = None) -> State:
         if position is not None:

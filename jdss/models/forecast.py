@@ -6,7 +6,7 @@ Paths that have no Gaussian law are taken from the draw instead.
 """
 
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -14,7 +14,8 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, PRNGKeyArray
 
-from jdss.base.loops import CPU_COMPILER_OPTIONS, fused, fusing, recur
+from jdss.base.loops import CPU_COMPILER_OPTIONS, each, fused, fusing, recur
+from jdss.engine.devices import working_on
 from jdss.engine.step import Model
 from jdss.models.forecast_laws import Mixture
 from jdss.models.scaling import Scaling
@@ -32,6 +33,7 @@ from jdss.statespace.diagonal import (
 # The filter costs the square of the number of paths that it integrates out.
 FEWEST_INTEGRATED, MOST_INTEGRATED = 32, 256
 _BATCH_CELLS, _LARGEST_BATCH = 2_000_000, 100
+_WIDER_ON_A_GPU = 10
 _HORIZON_STEP = 4  # horizons are rounded up to this, so that most share one compiled program
 
 
@@ -68,6 +70,7 @@ def predict(
     seed: int | tuple[int, ...],
     own_lag: np.ndarray | None = None,
     first: int | None = None,
+    devices: list[Any] | None = None,
 ) -> Prediction:
     """The periods from `first`, by default the first after the sample, to the last row of X.
 
@@ -82,15 +85,20 @@ def predict(
         seed: For the simulation forward.
         own_lag: For each column of X that has a NaN, which lag of the response it is.
         first: May lie inside the sample if y is missing from there on. `simulated` is NaN inside the sample.
+        devices: The first of these takes the draws as lanes. By default the host takes them in turn.
     """
     chains, length, predictors, periods = draws["beta"].shape
     problem = _problem(scaling, y, X, np.zeros(predictors, int) if own_lag is None else own_lag, intercept)
     wanted = slice(periods if first is None else first, len(X))
     width = _width(draws["relevance"])
-    count, size = chains * length, int(np.clip(_BATCH_CELLS // problem.X.size, 1, _LARGEST_BATCH))
+    wider = _WIDER_ON_A_GPU if devices else 1
+    count, size = (
+        chains * length,
+        int(np.clip(wider * _BATCH_CELLS // problem.X.size, 1, wider * _LARGEST_BATCH)),
+    )
     words = np.random.SeedSequence(seed).generate_state(2)
     result = np.empty((3, count, wanted.stop - wanted.start))
-    with jax.enable_x64(True), jax.default_device(jax.devices("cpu")[0]):
+    with working_on(devices):
         model, problem = jax.device_put((model, problem))
         for start in range(0, count, size):
             numbers = np.minimum(np.arange(start, start + size), count - 1)
@@ -144,7 +152,7 @@ def _predict_batch(
         return _predict_draw(jax.random.fold_in(key, inputs[0]), inputs[1], model, problem, width)
 
     with fusing(True):
-        return lax.map(one, (numbers, draws))
+        return each(one, (numbers, draws))
 
 
 def _predict_draw(
@@ -207,7 +215,7 @@ def _filter(
 
     ahead = (a[-horizon:] for a in (problem.X, paths.loadings, others, root))
     inputs = *ahead, future.next_innovation, problem.feedback, normals
-    simulated = recur(simulate, (now, jnp.zeros(horizon)), inputs)[1].T
+    simulated = lax.scan(simulate, (now, jnp.zeros(horizon)), inputs)[1].T
     # A period whose predictors are simulated is normal only given the responses before it.
     marginal = jnp.stack([centres, deviations, jnp.full_like(centres, jnp.nan)])
     sequential = problem.feedback.any(1)[None] | (jnp.arange(3) == 2)[:, None]

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from jdss.engine.blas import one_blas_thread
-from jdss.engine.chains import Chains, Job
+from jdss.engine.chains import Chains, start_chains
+from jdss.engine.chunk import Job
 from jdss.engine.convergence import judge
 from jdss.engine.run import Schedule, ignore, run
 from jdss.models.forecast import predict
@@ -61,7 +62,10 @@ class Refitter:
         X = np.vstack([window.X, np.tile(window.target_row, (self.periods - known + window.horizon, 1))])
         job, scaling = self.specification.job(y, X[: self.periods], self.names, self.intercept)
         if self._chains is None:
-            self._chains, schedule = Chains(job, self.schedule.chains, self.seed, self.devices), self.schedule
+            self._chains, schedule = (
+                start_chains(job, self.schedule.chains, self.seed, self.devices),
+                self.schedule,
+            )
         else:
             self._move(self._chains, job)
             schedule = replace(self.schedule, warmup=0)
@@ -69,7 +73,15 @@ class Refitter:
         verdict = result.verdict or judge(result.draws, self._chains.cores, periods=known)
         self._means, seed = result.means, (self.seed, self._chains.sweeps)
         prediction = predict(
-            job.model, scaling, result.draws, y, X, intercept=self.intercept, seed=seed, first=target
+            job.model,
+            scaling,
+            result.draws,
+            y,
+            X,
+            intercept=self.intercept,
+            seed=seed,
+            first=target,
+            devices=self.devices,
         )
         return Outcome(prediction.law(0), verdict.converged, result.sweeps)
 

@@ -9,6 +9,7 @@ import numpy as np
 from jaxtyping import Array, PRNGKeyArray
 
 from jdss.distributions.families import Gamma
+from jdss.engine.devices import working_on
 from jdss.models.regression import Prior
 from jdss.priors.double_gamma import DoubleGamma
 from jdss.priors.rowwise.prior import SIZEABLE, RowwisePrior
@@ -40,7 +41,7 @@ def prior_paths(
 ) -> tuple[np.ndarray, np.ndarray]:
     """β, time by predictor, and where it is on; without indicators, where it is sizeable beside `noise`."""
     nobody = np.zeros(predictors, bool)
-    with jax.enable_x64(True):
+    with working_on():
         words = jnp.asarray(rng.integers(2**32, size=2, dtype=np.uint32))
         key = jax.random.wrap_key_data(words, impl="threefry2x32")
         beta, on = jax.tree.map(lambda a: np.array(a).T, _paths(key, prior.build(nobody, nobody), periods))

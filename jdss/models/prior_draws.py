@@ -9,6 +9,7 @@ from jax import lax
 from jaxtyping import Array, PRNGKeyArray
 
 from jdss.base.loops import CPU_COMPILER_OPTIONS
+from jdss.engine.devices import working_on
 from jdss.models.scaling import Scaling
 
 _FEWEST, _MOST = 4000, 100_000
@@ -25,7 +26,7 @@ def prior_draws(prior: Any, scaling: Scaling, periods: int, period: int, seed: i
     """Draw by predictor, at one period and in the user's units. A small model gets more draws."""
     cells = len(scaling.x_unit) * (periods + 10)
     count, batch = int(np.clip(_WORK // cells, _FEWEST, _MOST)), max(1, _BATCH // cells)
-    with jax.enable_x64(True), jax.default_device(jax.devices("cpu")[0]):
+    with working_on():
         beta = np.array(
             _simulate(jax.random.key(seed % 2**63), prior, period, periods, batch, -(-count // batch))
         )

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from jdss.engine.chains import Job
+from jdss.engine.chunk import Job
 from jdss.engine.step import Model
 from jdss.models.draw_type import draw_type
 from jdss.models.scaling import Scaling

@@ -8,7 +8,7 @@ import numpy as np
 
 from jdss.base.data import Data
 from jdss.distributions.families import Gamma, InverseGamma, VarianceSpec, check_variance
-from jdss.engine.chains import Job
+from jdss.engine.chunk import Job
 from jdss.engine.step import Model
 from jdss.models import conjugate
 from jdss.models.draw_type import draw_type

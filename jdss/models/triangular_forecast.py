@@ -15,7 +15,8 @@ import numpy as np
 from jaxtyping import Array
 from scipy.special import logsumexp
 
-from jdss.engine.chains import Arrays
+from jdss.engine.chunk import Arrays
+from jdss.engine.devices import working_on
 from jdss.engine.step import Model
 from jdss.models.forecast import carried_forward, padded_horizon
 from jdss.models.triangular import Structure, blocks, evenly
@@ -63,7 +64,7 @@ def simulate_futures(equation: Padded, last: Arrays, steps: int, count: int, see
     horizon, scaling, stored = padded_horizon(steps), equation.scaling, last["beta"].dtype
     last, picks = scaling.reduce(last), evenly(len(last["beta"]), count)
     words, parts = np.random.SeedSequence(seed).generate_state(2), []
-    with jax.enable_x64(True), jax.default_device(jax.devices("cpu")[0]):
+    with working_on():
         for numbers in np.arange(count).reshape(-1, _BATCH):
             batch = {name: array[picks[numbers]] for name, array in last.items()}
             beta, *variances = map(np.array, _ahead(words, numbers, batch, equation.job.model, horizon))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from jdss.base.checks import require_positive
-from jdss.engine.chains import Arrays, Job
+from jdss.engine.chunk import Arrays, Job
 from jdss.engine.run import MOST_MEMORY
 from jdss.engine.step import DrawType
 from jdss.engine.store import FEWEST_KEPT

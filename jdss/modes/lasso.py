@@ -3,6 +3,8 @@
 Descent finds the signs quickly and the values slowly, so where it lingers a Newton step on the non-zero
 coefficients finishes the job. Inside, the columns have unit length, `limit` is half the penalty, and `slope`
 is X'(y − Xβ): at the minimum |slope| ≤ limit, with equality where β is not zero.
+
+A GPU would launch several kernels for each coordinate, so there the descent is by proximal gradient steps.
 """
 
 from functools import partial
@@ -14,9 +16,10 @@ from jax import lax
 from jax.scipy.linalg import cho_solve
 from jaxtyping import Array, Float
 
-from jdss.base.loops import fused, fusing
+from jdss.base.loops import for_gpu, fused, fusing
 
 _SWEEPS_AT_ONCE, _LOOKS = 2, 12  # so a round has at most 24 sweeps
+_GRADIENT_STEPS = 24  # in place of those two sweeps
 _LARGEST_GRAM = 2000
 
 
@@ -69,6 +72,23 @@ def _sweeps(beta: Array, slope: Array, gram: Array, limit: Array) -> tuple[Array
     return lax.scan(sweep, (beta, slope), length=_SWEEPS_AT_ONCE)[0]
 
 
+def _gradient_steps(beta: Array, slope: Array, gram: Array, limit: Array) -> tuple[Array, Array]:
+    """FISTA (Beck and Teboulle, 2009). Each row's absolute sum bounds the curvature along its coordinate."""
+    length = 1 / jnp.maximum(jnp.abs(gram).sum(1), 1.0)
+
+    def slope_at(point: Array) -> Array:
+        return slope - (gram * (point - beta)).sum(1)
+
+    def step(n: Array, carry: tuple[Array, Array]) -> tuple[Array, Array]:
+        last, ahead = carry
+        free = ahead + length * slope_at(ahead)
+        new = free - jnp.clip(free, -length * limit, length * limit)
+        return new, new + n / (n + 3.0) * (new - last)
+
+    new = lax.fori_loop(0, _GRADIENT_STEPS, step, (beta, beta))[0]
+    return new, slope_at(new)
+
+
 def _solve_on(active: Array, gram: Array, right: Array) -> Array:
     """Damping at the size of rounding error keeps the solve finite where active columns are dependent."""
     damping = 4 * len(gram) * jnp.finfo(gram.dtype).eps
@@ -82,7 +102,9 @@ def _round(point: _Point, gram: Array, limit: Array, tolerance: Array) -> Array:
     def descend(carry: tuple[_Point, Array, Array]) -> tuple[_Point, Array, Array]:
         point, _, looks = carry
         with fusing(True):
-            point = point.moved(*fused(_sweeps, point.beta, point.slope, gram, limit))
+            point = point.moved(
+                *fused(_gradient_steps if for_gpu.value else _sweeps, point.beta, point.slope, gram, limit)
+            )
         return point, point.judge(limit, tolerance)[0], looks + 1
 
     def newton(carry: tuple[_Point, Array]) -> tuple[_Point, Array]:

@@ -10,6 +10,7 @@ Under the Laplace spike a path has a kink at zero. A step that would cross one s
 at zero for as long as the slope on both sides leads back to it.
 """
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -18,7 +19,7 @@ from jax import lax
 from jax.nn import sigmoid
 from jaxtyping import Array
 
-from jdss.base.loops import select
+from jdss.base.loops import for_gpu, select
 from jdss.modes.path_equations import Curvature, earlier, later
 from jdss.modes.process_start import find_start
 from jdss.priors.process import Process
@@ -145,22 +146,28 @@ def _climb(
     return point, (gain <= tolerance) & jnp.isfinite(point.value), steps
 
 
-@jax.custom_jvp
-def _implicit(point: Point, posterior: Posterior) -> Point:
-    """The mode `point`, with the derivatives that a vanishing gradient implies."""
+@partial(jax.custom_jvp, nondiff_argnums=(0,))
+def _implicit(gpu: bool, point: Point, posterior: Posterior) -> Point:
+    """The mode `point`, with the derivatives that a vanishing gradient implies.
+
+    They may be traced long after it, so `gpu` keeps the device that it was shaped for.
+    """
     return point
 
 
 @_implicit.defjvp
-def _implicit_jvp(primals: tuple[Point, Posterior], tangents: tuple[Point, Posterior]) -> tuple[Point, Point]:
-    point, posterior, change = _implicit(*primals), primals[1], tangents[1]
+def _implicit_jvp(
+    gpu: bool, primals: tuple[Point, Posterior], tangents: tuple[Point, Posterior]
+) -> tuple[Point, Point]:
+    point, posterior, change = _implicit(gpu, *primals), primals[1], tangents[1]
     beta, accuracy = point.beta, jnp.finfo(point.beta.dtype).eps ** 0.7
     curvature = _expand(posterior, beta, point.in_slab).curvature
     push = jax.jvp(lambda p: _expand(p, beta, p.at(beta).in_slab).gradient, (posterior,), (change,))[1]
     least = 1 / posterior.process.stationary_variance
-    move = lax.custom_linear_solve(
-        curvature.times, push, lambda _, right: curvature.solve(right, accuracy, least), symmetric=True
-    )
+    with for_gpu(gpu):
+        move = lax.custom_linear_solve(
+            curvature.times, push, lambda _, right: curvature.solve(right, accuracy, least), symmetric=True
+        )
     return point, jax.jvp(Posterior.at, (posterior, beta), (change, move))[1]
 
 
@@ -186,6 +193,6 @@ def solve_process(
     scale = lax.rsqrt(noise_variance)
     posterior = Posterior(y * scale, X * scale, process)
     point, converged, steps = _climb(*lax.stop_gradient((posterior, initial, tolerance, max_steps)))
-    beta, in_slab, value = _implicit(point, posterior)
+    beta, in_slab, value = _implicit(for_gpu.value, point, posterior)
     value -= observed.sum() * jnp.log(2 * jnp.pi * noise_variance) / 2
     return Mode(beta, in_slab, noise_variance, value, converged, steps)

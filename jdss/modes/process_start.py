@@ -14,11 +14,11 @@ from jax import lax
 from jax.scipy.stats import norm
 from jaxtyping import Array
 
-from jdss.base.loops import fused, fusing, recur
+from jdss.base.loops import each, fused, fusing, recur
 from jdss.modes.path_equations import Curvature
 from jdss.priors.process import Process
 from jdss.statespace.diagonal import Paths, Series
-from jdss.statespace.scalar import Dynamics, observe
+from jdss.statespace.scalar import Dynamics, log_error_density, observe
 
 PATIENCE = 20  # rounds without a new high in the number of predictors
 SETTLED = 0.01  # the relative change in the noise variance
@@ -56,7 +56,7 @@ def find_start(y: Series, X: Paths, observed: Array, process: Process) -> tuple[
             )
             return beta, series - (X * beta).sum(1)
 
-        (beta, _), (residual, leftover) = lax.map(fit, jnp.stack([y, probe]))
+        (beta, _), (residual, leftover) = each(fit, jnp.stack([y, probe]))
         freedom = jnp.maximum(probe @ leftover, 1.0)
         errors = residual * (count / freedom)
         error_variance = jnp.maximum(errors @ errors / count, LEAST_NOISE * total)
@@ -105,7 +105,7 @@ def _likeliest_spells(y: Paths, X: Paths, process: Process) -> tuple[Array, Arra
     def forward(carry: tuple, row: tuple[Array, Array]) -> tuple[tuple, tuple]:
         off, on, mean, variance = carry
         update = observe(mean, variance, *row)
-        on = on + update.log_density() + row[1] ** 2 / 2
+        on = on + log_error_density(update.error, update.error_precision) + row[1] ** 2 / 2
         mean, variance = dynamics.predict(update.mean, update.variance)
         ending, starting = on + norm.logpdf(0.0, mean, jnp.sqrt(variance)) - peak, off + entry
         stays = on > starting

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, PRNGKeyArray
 
-from jdss.base.loops import put, repeat, take
+from jdss.base.loops import for_gpu, if_due, put_next, repeat_masked, take
 
 # From a key, a row with `beta`, its setting with `x`, and y less the other coefficients: a row and a report.
 Visit = Callable[[PRNGKeyArray, Any, Any, Array], tuple[Any, Array]]
@@ -44,8 +44,21 @@ def visit_each(
         j = i if order is None else take(order, i)
         row, setting = take(rows, j), take(settings, j)
         y = residual + setting.x * row.beta
-        row, report = visit(jax.random.fold_in(key, i), row, setting, y)
-        return put(rows, j, row), y - setting.x * row.beta, put(reports, i, report)
+        row, report = if_due(
+            i < count, visit(jax.random.fold_in(key, i), row, setting, y), (row, jnp.zeros(()))
+        )
+        return put_next(rows, j, row), y - setting.x * row.beta, put_next(reports, i, report)
 
     width = len(rows.beta if order is None else order)
-    return repeat(count, width, body, (rows, residual, jnp.zeros(width)))
+    return repeat_masked(count, width, body, (rows, residual, jnp.zeros(width)))
+
+
+def visit_in_order(
+    key: PRNGKeyArray, visit: Visit, count: Array, rows: Any, settings: Any, residual: Array, order: Array
+) -> Any:
+    """The rows after `visit_each`. A GPU's lanes differ in order, so each lines its rows up first."""
+    if not for_gpu.value:
+        return visit_each(key, visit, count, rows, settings, residual, order)[0]
+    lined_up, settings = jax.tree.map(lambda a: a[order], (rows, settings))
+    visited = visit_each(key, visit, count, lined_up, settings, residual)[0]
+    return jax.tree.map(lambda a, b: a.at[order].set(b, unique_indices=True), rows, visited)

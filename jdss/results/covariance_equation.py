@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from jdss.data.system import System
-from jdss.engine.chains import Arrays, usable_cores
+from jdss.engine.chains import usable_cores
+from jdss.engine.chunk import Arrays
 from jdss.engine.convergence import Verdict, judge
 from jdss.engine.run import Run
 from jdss.models.regression import Specification

@@ -178,11 +178,13 @@ class Fit(BaseFit):
         draws = self.draws["beta"][:, :, j, t].astype(float)
         return SampledMarginal(draws, self.means["beta"][j, t], simulate_prior)
 
-    def forecast(self, X_new: Any = None, *, steps: int | None = None, seed: int = 0) -> "Forecast":
+    def forecast(
+        self, X_new: Any = None, *, steps: int | None = None, seed: int = 0, device: str = "auto"
+    ) -> "Forecast":
         """The predictive distribution of the periods after the sample. See docs/forecasting.md."""
         from jdss.results.forecast import make_forecast
 
-        return make_forecast(self, X_new, steps, seed)
+        return make_forecast(self, X_new, steps, seed, device)
 
     def extend(
         self,

@@ -10,6 +10,7 @@ from jdss.base.checks import require_count
 from jdss.data.columns import as_array, as_numbers, require_known, row_name
 from jdss.data.future import as_table, outcomes
 from jdss.data.units import NO_UNITS, Units
+from jdss.engine.devices import choose_devices
 from jdss.models.forecast import Prediction, predict
 from jdss.models.forecast_laws import Mixture, describe, score
 from jdss.results.decisions import tails
@@ -105,7 +106,7 @@ class Forecast:
         return pd.Series(values, self.index, name=name)
 
 
-def make_forecast(fit: Fit, X_new: Any, steps: int | None, seed: int) -> Forecast:
+def make_forecast(fit: Fit, X_new: Any, steps: int | None, seed: int, device: str) -> Forecast:
     require_count("seed", seed, 0)
     design, specification = fit.design, fit.specification
     rows, y, lags = future_rows(design, X_new, steps), design.y.to_numpy(), own_lags(design)
@@ -118,5 +119,6 @@ def make_forecast(fit: Fit, X_new: Any, steps: int | None, seed: int) -> Forecas
         intercept=design.intercept,
         seed=seed,
         own_lag=np.array([lags.get(name, 0) for name in design.names]),
+        devices=choose_devices(device, 1, 1),
     )
     return Forecast(rows.index, design.y, prediction, design.units)

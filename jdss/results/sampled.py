@@ -9,8 +9,9 @@ import numpy as np
 
 from jdss.base.warnings import ConvergenceWarning
 from jdss.data.design import Design
-from jdss.engine.chains import Chains, Job, check_chains, usable_cores
+from jdss.engine.chains import Chains, check_chains, start_chains, usable_cores
 from jdss.engine.checkpoint import Checkpoint
+from jdss.engine.chunk import Job
 from jdss.engine.devices import choose_devices
 from jdss.engine.progress import progress_bar
 from jdss.engine.run import Course, Progress, Run, Schedule, finish, warm_up_again
@@ -105,7 +106,7 @@ def extend(fit: Fit, device: str, checkpoint: Location, progress: bool, **length
     devices = choose_devices(device, schedule.chains, usable_cores())
     file = plan.checkpoint(checkpoint, devices)
     with progress_bar(progress) as report:
-        longer = plan.sample(Chains(plan.job, schedule.chains, plan.seed, devices), file, report)
+        longer = plan.sample(start_chains(plan.job, schedule.chains, plan.seed, devices), file, report)
     plan.warn_if_unconverged(longer, depth=2)
     return longer
 

@@ -8,14 +8,15 @@ covariance filter in O(T q²) or in observation space in O(T² q + T³). No q ×
 """
 
 from collections.abc import Callable
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax.scipy.linalg import cho_solve, solve_triangular
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from jdss.base.loops import fused, recur
+from jdss.base.kernels.lanes import WARP
+from jdss.base.loops import for_gpu, fused, recur
 from jdss.statespace.covariance import signal_covariance
 
 Method = Literal["filter", "observation"]
@@ -46,7 +47,7 @@ class Period(NamedTuple):
 class Filtered(NamedTuple):
     error: Series  # of the one-step prediction of y
     variance: Series  # of that error
-    gain: Paths
+    gain: Any  # time by state
 
 
 def stationary(loadings: Paths, persistence: Array, innovation: Array) -> Diagonal:
@@ -89,8 +90,15 @@ def by_period(model: Diagonal, y: Series, observed: Array | None = None) -> Peri
     return Period(model.loadings, y, jnp.roll(model.innovation, -1, 0), observed)
 
 
-def kalman_filter(model: Diagonal, y: Series) -> Filtered:
-    return recur(filter_step(model.persistence), first_belief(model), by_period(model, y))[1]
+def kalman_filter(model: Diagonal, y: Series, gains: bool = True) -> Filtered:
+    """Without `gains`, that field is None."""
+    full = filter_step(model.persistence)
+
+    def step(belief: Belief, period: Period) -> tuple[Belief, Filtered]:
+        belief, filtered = full(belief, period)
+        return belief, filtered if gains else filtered._replace(gain=None)
+
+    return recur(step, first_belief(model), by_period(model, y))[1]
 
 
 def log_likelihood(model: Diagonal, y: Series, method: Method | None = "filter") -> Float[Array, ""]:
@@ -98,12 +106,17 @@ def log_likelihood(model: Diagonal, y: Series, method: Method | None = "filter")
     if (method or best_method(*model.loadings.shape)) == "observation":
         factor = observation_factor(model)
         return -0.5 * (solve_triangular(factor, y, lower=True) ** 2).sum() - jnp.log(jnp.diag(factor)).sum()
-    error, variance, _ = fused(kalman_filter, model, y)
+    error, variance, _ = fused(kalman_filter, model, y, False)
     return -0.5 * (error**2 / variance + jnp.log(variance)).sum()
 
 
 def best_method(periods: int, states: int) -> Method:
-    """The cheaper way to the weights, by a line fitted to where timings cross on one CPU core."""
+    """The cheaper way to the weights, by a line fitted to where timings cross on one CPU core.
+
+    A GPU filters as many states as one kernel holds.
+    """
+    if for_gpu.value:
+        return "filter" if states <= WARP else "observation"
     return "filter" if states < 40 + periods / 6 else "observation"
 
 

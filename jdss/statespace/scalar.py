@@ -5,6 +5,7 @@
 The filter broadcasts over trailing axes, so that several candidates cost little more than one.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import jax
@@ -42,8 +43,9 @@ class Update(NamedTuple):
     error: Array
     error_precision: Array
 
-    def log_density(self) -> Array:
-        return 0.5 * (jnp.log(self.error_precision) - self.error**2 * self.error_precision)
+
+def log_error_density(error: Array, precision: Array) -> Array:
+    return 0.5 * (jnp.log(precision) - error**2 * precision)
 
 
 def observe(mean: Array, variance: Array, z: Array, y: Array) -> Update:
@@ -52,10 +54,14 @@ def observe(mean: Array, variance: Array, z: Array, y: Array) -> Update:
     return Update(mean + variance * z * error, variance, error, precision)
 
 
-def scalar_filter(dynamics: Dynamics, loadings: Float[Array, "T ..."], y: Float[Array, " T"]) -> Update:
-    def step(carry: tuple[Array, Array], inputs: tuple[Array, Array]) -> tuple[tuple, Update]:
+def scalar_filter[Kept](
+    dynamics: Dynamics, loadings: Float[Array, "T ..."], y: Float[Array, " T"], keep: Callable[[Update], Kept]
+) -> Kept:
+    """`keep` picks from each period's update, since a GPU's kernel writes out all that it is given."""
+
+    def step(carry: tuple[Array, Array], inputs: tuple[Array, Array]) -> tuple[tuple, Kept]:
         update = observe(*carry, *inputs)
-        return dynamics.predict(update.mean, update.variance), update
+        return dynamics.predict(update.mean, update.variance), keep(update)
 
     zero = jnp.zeros_like(loadings[0] * dynamics.persistence * dynamics.innovation)
     return recur(step, (zero, zero + 1), (loadings, y))[1]
@@ -65,14 +71,14 @@ def scalar_log_likelihood(
     dynamics: Dynamics, loadings: Float[Array, "T ..."], y: Float[Array, " T"]
 ) -> Array:
     """Without the constant."""
-    return scalar_filter(dynamics, loadings, y).log_density().sum(0)
+    return log_error_density(*scalar_filter(dynamics, loadings, y, lambda update: update[2:])).sum(0)
 
 
 def draw_scalar_path(
     key: PRNGKeyArray, dynamics: Dynamics, loadings: Float[Array, " T"], y: Float[Array, " T"]
 ) -> Float[Array, " T"]:
     """Forward filtering, backward sampling."""
-    mean, variance, *_ = scalar_filter(dynamics, loadings, y)
+    mean, variance = scalar_filter(dynamics, loadings, y, lambda update: update[:2])
     next_mean, next_variance = dynamics.predict(mean, variance)
     last = jnp.arange(len(y)) == len(y) - 1
     pull = jnp.where(last, 0.0, dynamics.persistence * variance / next_variance)

@@ -9,7 +9,7 @@ from jax.nn import log_sigmoid
 from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
 from jdss.base.loops import recur
-from jdss.statespace.scalar import Dynamics, observe
+from jdss.statespace.scalar import Dynamics, log_error_density, observe
 
 Pattern = Bool[Array, "*batch T"]
 Loadings = Float[Array, "T 2"]
@@ -152,7 +152,7 @@ def single_site_sweep(
         new = observe(mean, variance, z, y_t)
         scale = 1 + new.variance * information
         future = (new.variance * shift**2 + new.mean * (2 * shift - information * new.mean)) / scale
-        weight = new.log_density() + (future - jnp.log(scale)) / 2 + leaving
+        weight = log_error_density(new.error, new.error_precision) + (future - jnp.log(scale)) / 2 + leaving
         weight += jnp.where(before, arriving[1], arriving[0])
         on = noise < weight[1] - weight[0]
         mean, variance = (jnp.where(on, a[1], a[0]) for a in (new.mean, new.variance))

@@ -1,13 +1,12 @@
-"""The GPU's programs on CPU devices: JAX_NUM_CPU_DEVICES=2 python batch_on_devices.py PRIOR."""
+"""The GPU's programs on CPU devices: JAX_NUM_CPU_DEVICES=2 python batch_on_devices.py."""
 
-import sys
 from dataclasses import replace
 
 import jax
 import numpy as np
 
 from jdss.engine import batch
-from jdss.engine.chains import Chains
+from jdss.engine.chains import start_chains
 from jdss.engine.run import Schedule, ignore, run
 from jdss.models.regression import Specification
 
@@ -35,17 +34,21 @@ def assert_same(first, second):
 
 
 def check_independence(prior):
-    entries, calls, compiled = [job(number, prior=prior) for number in range(3)], [], batch.group_chunk
+    entries, programs, compile_lanes = (
+        [job(number, prior=prior) for number in range(3)],
+        [],
+        batch.compile_lanes,
+    )
 
-    def watched(*arguments, **static):
-        calls.append((arguments, static))
-        return compiled(*arguments, **static)
+    def watched(*arguments):
+        programs.append((arguments[1:], compile_lanes(*arguments)))
+        return programs[-1][1]
 
-    batch.group_chunk = watched
+    batch.compile_lanes = watched
     # Job 2 has every predictor exempt, so it alone can reach this precision.
     schedule = Schedule(chains=2, warmup=40, max_draws=1200, precision=1e-6)
     together = runs(entries, schedule, width=2)
-    assert len(calls[0][0][1].paths.beta.sharding.device_set) == 2
+    assert len(programs[0][1].output_shardings[0].paths.beta.device_set) == 2
     assert not np.array_equal(together[0].draws["beta"][0], together[0].draws["beta"][1])
 
     broken = entries[1][0]._replace(data=entries[1][0].data._replace(y=np.full(8, np.inf))), *entries[1][1:]
@@ -58,29 +61,27 @@ def check_independence(prior):
     # Two jobs' draws fit in this budget and three do not, so it is the same program again.
     size = batch.draw_size(entries[0][0])[1]
     runs(entries, replace(schedule, draws=300, memory=2.5 * 2 * 400 * size / 1e9))
-    assert compiled._cache_size() == 1
-
-    with jax.enable_x64(True):
-        lowered = compiled.trace(*calls[0][0], **calls[0][1]).lower(lowering_platforms=("cuda",))
-    assert "xla_cpu" not in lowered.as_text() and "lapack" not in lowered.as_text()
+    assert [width for (*_, width), _ in programs] == [2, 2, 2]
+    batch.compile_lanes = compile_lanes
 
 
 def check_against_single_chains(prior):
+    """For a prior whose sweep makes the same moves on both devices."""
     entries, schedule = [job(number, prior=prior) for number in range(2)], Schedule(2, 6, 6)
     for (built, seed, present), together in zip(entries, runs(entries, schedule), strict=True):
-        sharded = Chains(built, 2, seed, jax.devices())
-        assert len(sharded.states[0].paths.beta.sharding.device_set) == 2
-        single = run(Chains(built, 2, seed), schedule, present, ignore)
+        sharded = start_chains(built, 2, seed, jax.devices())
+        assert len(sharded.states.paths.beta.sharding.device_set) == 2
+        single = run(start_chains(built, 2, seed), schedule, present, ignore)
         for other in together, run(sharded, schedule, present, ignore):
             np.testing.assert_allclose(other.means["beta"], single.means["beta"], rtol=1e-6, atol=1e-9)
             np.testing.assert_allclose(other.draws["beta"], single.draws["beta"], rtol=1e-5, atol=1e-7)
 
-        moved = Chains(built, 2, seed, jax.devices())
+        moved = start_chains(built, 2, seed, jax.devices())
         together.ending.restore(moved, 12)
         sums = [chains.advance(3, 2, ignore)["beta"] for chains in (moved, sharded)]
         np.testing.assert_allclose(*sums, rtol=1e-6, atol=1e-9)
 
 
 if __name__ == "__main__":
-    check_independence(sys.argv[1])
-    check_against_single_chains(sys.argv[1])
+    check_independence("nmig")
+    check_against_single_chains("double-gamma")

@@ -86,6 +86,6 @@ def test_groups_are_even_within_the_budget_and_fill_the_devices():
 @pytest.mark.slow
 def test_jobs_and_chains_sharded_over_devices_match_those_run_singly():
     environment = os.environ | {"JAX_NUM_CPU_DEVICES": "2", "JAX_PLATFORMS": "cpu"}
-    command = [sys.executable, str(Path(__file__).with_name("batch_on_devices.py")), "nmig"]
+    command = [sys.executable, str(Path(__file__).with_name("batch_on_devices.py"))]
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr

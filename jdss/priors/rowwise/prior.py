@@ -11,7 +11,7 @@ from jaxtyping import Array, PRNGKeyArray
 
 from jdss.base.data import Data, NoiseView
 from jdss.base.loops import fused
-from jdss.priors.visits import choose, visit_each
+from jdss.priors.visits import choose, visit_in_order
 
 # A coefficient is sizeable when its predictor typically moves the response by this share of the noise.
 SIZEABLE = 0.2
@@ -97,7 +97,7 @@ class RowwisePrior(ABC):
             return self.visit(key, state.shared, row, setting, y), jnp.zeros(())
 
         def one_by_one() -> RowsState:
-            rows = visit_each(keys[1], visit, called, Row(*state[1:]), settings, residual, order)[0]
+            rows = visit_in_order(keys[1], visit, called, Row(*state[1:]), settings, residual, order)
             return RowsState(self.move_shared(keys[2], state.shared, rows.own), *rows)
 
         state, shift = self.move_together(keys[3], fused(one_by_one), data, noise)

@@ -13,8 +13,8 @@ from jax import lax
 from jaxtyping import Array, Bool, PRNGKeyArray
 
 from jdss.base.data import NoiseView
-from jdss.base.loops import put, repeat, select, take
-from jdss.base.metropolis import stride, walk
+from jdss.base.loops import for_gpu, put, repeat, select, take
+from jdss.base.metropolis import stride, walk_in_turns
 from jdss.distributions.categorical import pick
 from jdss.priors.spike_slab.coefficient import Setting
 from jdss.priors.spike_slab.scales import ScalePrior, Scales
@@ -79,19 +79,23 @@ class Block(NamedTuple):
     def move(self, key: PRNGKeyArray, scales: Scales, in_slab: Pattern, tuning: Tuning) -> Position:
         affinity = self._affinity()
 
-        def propose(uniforms: Array, position: Position) -> tuple[Position, Array]:
+        def propose(turn: Array, uniforms: Array, position: Position) -> tuple[Position, Array]:
             block = self._replace(prior=self.prior._replace(common=position.common))
             moves = (
                 partial(block._move_spells, tuning),
                 block._move_drift,
                 partial(block._move_traits, affinity, tuning.step),
             )
-            position, hastings = lax.switch((uniforms[7] >= tuning.mix).sum(), moves, uniforms, position)
+            # A GPU's chains take the kinds of move in turn, so that all make the same kind at once.
+            place = (turn + 1e-6) / tuning.block_steps if for_gpu.value else uniforms[7]
+            position, hastings = lax.switch((place >= tuning.mix).sum(), moves, uniforms, position)
             nudge = self.noise.movable * stride(uniforms[6]) / jnp.sqrt(self._observations() + 1.0)
             return position._replace(shift=position.shift + nudge), hastings
 
         start = Position(Traits.of(scales, in_slab, self.settings.x), jnp.zeros(()), self.prior.common)
-        return walk(key, start, self._log_density, propose, 8, MOST_BLOCK_STEPS, tuning.block_steps)[0]
+        return walk_in_turns(key, start, self._log_density, propose, 8, MOST_BLOCK_STEPS, tuning.block_steps)[
+            0
+        ]
 
     def _observations(self) -> Array:
         return (self.noise.precision > 0).sum()
@@ -117,9 +121,10 @@ class Block(NamedTuple):
             i = pick(take(uniforms, 2 + n), weights)
             row, x = take((carry[0], self.settings.x), i)
             k, hastings = flip_run(take(uniforms, 4 + n), row.in_slab, cut)
-            scales = self.prior.carry_over(row.scales, ~row.counts.never, k.any())
+            new = Traits.of(row.scales, k, x)
+            scales = self.prior.carry_over(row.scales, ~row.counts.never, ~new.counts.never)
             hastings = jnp.where(take(self.present, i), hastings, -jnp.inf)
-            return put(carry[0], i, Traits.of(scales, k, x)), carry[1] + hastings
+            return put(carry[0], i, new._replace(scales=scales)), carry[1] + hastings
 
         rows, hastings = repeat(1 + (uniforms[1] < PAIRED), 2, flip, (position.rows, jnp.zeros(())))
         return position._replace(rows=rows), hastings

@@ -3,6 +3,7 @@
 import jax.numpy as jnp
 from jaxtyping import Array
 
+from jdss.base.loops import take
 from jdss.statespace.switching import Pattern
 
 WHOLE = 0.5  # the chance of flipping the whole run; otherwise the length is about log-uniform
@@ -17,8 +18,8 @@ def flip_run(uniform: Array, k: Pattern, cut: Array) -> tuple[Pattern, Array]:
     distance = jnp.where(forward, time - cut, cut - 1 - time)
 
     def room(k: Pattern) -> Array:
-        differs = k != (k & (distance == 0)).any()
-        return jnp.where(differs & (distance > 0), distance, distance.max() + 1).min()
+        differs = k != take(k, jnp.where(forward, cut, cut - 1))
+        return jnp.where(differs & (distance > 0), distance, jnp.where(forward, len(k) - cut, cut)).min()
 
     before = room(k)
     length = jnp.minimum(jnp.floor((before + 1.0) ** (2 * uniform % 1 / (1 - WHOLE))), before)

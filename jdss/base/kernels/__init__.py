@@ -1,0 +1,1 @@
+"""A whole loop over time as one GPU kernel, made from the loop's ordinary step function."""
