@@ -1,68 +1,94 @@
-"""Check a GPU's results against the CPU's, and time it on 1 to 4,096 chains: python bench/gpu.py.
+"""A card against the CPU beside it: python bench/gpu.py [chains] [study] [large]. See --help for sizes.
 
-`--rehearse` runs the GPU's program on the CPU, briefly, to try the script where there is no GPU.
+Effective draws are those of the stored draws, as in bench/speed.py. Times include warm-up.
 """
 
 import argparse
 import time
+import warnings
 
 import jax
-import numpy as np
 from common import effective_draws, print_machine, switching
 
 import jdss
 from jdss.engine.chains import start_chains, usable_cores
-from jdss.engine.convergence import relevance_error
-from jdss.engine.run import warm_up
+from jdss.engine.run import Schedule, ignore, run
 
-WATCHED_CHAINS = 16  # whose draws are kept, to find the effective draws that a chain gives
-GPU_BYTES = 40e9
-THIN = 4  # fetching every sweep of thousands of chains would time the transfer, not the sampler
+WATCHED = 64  # chains whose draws give the effective draws of a chain
 
 
-def sample(job, beta, count, devices, sweeps):
-    """Effective draws per wall second, warm-up included; and average inclusions with their errors."""
-    chains, true = start_chains(job, count, 0, devices), np.flatnonzero(beta.any(0))
-    kept = min(count, WATCHED_CHAINS)
-    paths, relevance = np.empty((kept, sweeps, len(beta), len(true))), np.empty((kept, sweeps, beta.shape[1]))
-
-    def keep(members, offset, new, _):
-        rows, places = range(kept)[members], slice(offset, offset + new["beta"].shape[1])
-        paths[rows, places] = new["beta"][: len(rows), :, true].swapaxes(2, 3)
-        relevance[rows, places] = new["relevance"][: len(rows)]
-
-    start = time.perf_counter()
-    warm_up(chains, sweeps, lambda *_: None)
-    chains.advance(sweeps // THIN, THIN, keep)
-    seconds, stored = time.perf_counter() - start, slice(sweeps // THIN)
-    rate = effective_draws(paths[:, stored], beta[:, true]) * count / kept / seconds
-    return rate, relevance[:, stored].mean((0, 1)), relevance_error(relevance[:, stored])
+def clocked(function, *arguments, **options):
+    """Its result, its wall seconds and its CPU seconds."""
+    wall, cpu = time.perf_counter(), time.process_time()
+    return function(*arguments, **options), time.perf_counter() - wall, time.process_time() - cpu
 
 
-parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("--rehearse", action="store_true")
-rehearse = parser.parse_args().rehearse
-devices = jax.devices("cpu" if rehearse else "gpu")
-print_machine()
-print(devices[0].device_kind)
+def sample(job, beta, count, devices):
+    """The effective draws of 500 sweeps after 500 of warm-up, with the clocks of sampling and of compiling."""
+    chains, compiling, _ = clocked(start_chains, job, count, 0, devices)
+    result, wall, cpu = clocked(run, chains, Schedule(count, 500, 500), ignore, ignore)
+    watched = result.draws["beta"][:WATCHED].swapaxes(2, 3)
+    return effective_draws(watched, beta) * count / len(watched), wall, cpu, compiling
 
-for predictors in [31] if rehearse else [31, 100, 1000]:
-    y, X, beta = switching(101, 240, predictors)
-    job, sweeps = jdss.prepare(y, X, intercept=False), 100 if rehearse else 500
-    cpu_rate, cpu_mean, cpu_error = sample(job, beta, 4, None, 4 * sweeps)
-    cores = min(4, usable_cores())
+
+def chains():
+    y, X, beta = switching(101, 240, given.predictors)
+    job = jdss.prepare(y, X, intercept=False)
+    draws, _, cpu, _ = sample(job, beta, 4, None)
+    core = draws / cpu
     print(
-        f"q = {predictors}: four chains on {cores} CPU core(s) give {cpu_rate:.0f} effective draws a second"
+        f"q = {given.predictors}: one core gives {core:.0f} effective draws a second, at {cpu / 4:.2f} ms a sweep"
     )
-    for count in [2] if rehearse else [1, 4, 16, 64, 256, 1024, 4096]:
-        if 64 * count * beta.size > GPU_BYTES:
-            print(f"  {count} chains: skipped, too large for the card's memory")
-            continue
-        rate, mean, error = sample(job, beta, count, devices, sweeps)
-        gap = (np.abs(mean - cpu_mean) / (np.hypot(error, cpu_error) + 0.005)).max()
+    for count in given.chains:
+        draws, wall, _, compiling = sample(job, beta, count, jax.devices("gpu"))
         print(
-            f"  {count} chains: {rate:.0f} a second, {rate / cpu_rate:.2f} times the CPU and "
-            f"{rate * cores / cpu_rate:.1f} times one core; inclusions within {gap:.1f} standard errors"
+            f"  {count:,} chains: {wall:.1f} ms a sweep, {draws / wall:,.0f} a second, {draws / wall / core:.1f} "
+            f"times one core; {draws / (wall + compiling) / core:.1f} times with {compiling:.0f} s of compiling"
         )
-        if gap > 6:
-            raise SystemExit("the GPU's posterior differs from the CPU's")
+
+
+def study():
+    settings = {"designs": {"switching": "switching"}, "sizes": [[240, given.predictors]], "draws": 1000}
+    few = jdss.study(**settings, replications=8, device="cpu", progress=False).table
+    core, count = few["ess"].sum() / few["cpu_seconds"].sum(), given.replications
+    many, wall, _ = clocked(
+        jdss.study,
+        **settings,
+        replications=count,
+        batch=count,
+        memory=given.memory,
+        device="gpu",
+        progress=False,
+    )
+    draws, sampling = many.table["ess"].sum(), many.table["seconds"].sum()
+    print(
+        f"a study of {count:,} at q = {given.predictors}: one core gives {core:.0f} effective draws a second, in "
+        f"{few['cpu_seconds'].mean():.1f} s a fit.\n  The card samples for {sampling:.0f} s, {draws / sampling / core:.1f} "
+        f"times one core; with compiling and scoring {wall:.0f} s, {draws / wall / core:.1f} times"
+    )
+
+
+def large():
+    y, X, _ = switching(102, 240, 10_000)
+    for device in given.devices:
+        fit, wall, _ = clocked(jdss.fit, y, X, max_draws=given.max_draws, device=device, progress=False)
+        verdict = "converged" if fit.converged else "not converged"
+        print(f"q = 10,000 on the {device}: {wall:.0f} s, {verdict} after {fit.settings['sweeps']:,} sweeps")
+
+
+parts = {part.__name__: part for part in (chains, study, large)}
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("parts", nargs="*", choices=parts)
+parser.add_argument("--predictors", type=int, default=100)
+parser.add_argument("--chains", type=int, nargs="+", default=[4, 64, 512, 4096])
+parser.add_argument("--replications", type=int, default=1000)
+parser.add_argument("--memory", type=float, default=0.04, help="gigabytes of draws for each fit of the study")
+parser.add_argument("--max-draws", type=int, default=Schedule.max_draws)
+parser.add_argument("--devices", nargs="+", default=["gpu", "cpu"], help="for the large fit")
+given = parser.parse_args()
+
+warnings.simplefilter("ignore", jdss.ConvergenceWarning)
+print_machine()
+print(f"{jax.devices('gpu')[0].device_kind}, beside {usable_cores()} cores")
+for name in given.parts or parts:
+    parts[name]()

@@ -42,6 +42,24 @@ def recur[Carry](
     return lax.scan(step, start, inputs, reverse=reverse)
 
 
+def recur_sum[Carry, Output](
+    step: Callable[[Carry, Any], tuple[Carry, Output]],
+    term: Callable[[Output], Array],
+    start: Carry,
+    inputs: Any,
+) -> Array:
+    """The sum over time of a `term` of each step's output. A CPU finds the terms faster all at once."""
+    if not for_gpu.value:
+        return term(recur(step, start, inputs)[1]).sum(0)
+
+    def adding(carry: tuple[Carry, Array], period: Any) -> tuple[tuple[Carry, Array], None]:
+        state, output = step(carry[0], period)
+        return (state, carry[1] + term(output)), None
+
+    first = jax.eval_shape(lambda: term(step(start, take(inputs, jnp.array(0)))[1]))
+    return recur(adding, (start, jnp.zeros_like(first)), inputs)[0][1]
+
+
 def repeat[Carry](
     count: Array | int, bound: int, body: Callable[[Array, Carry], Carry], start: Carry
 ) -> Carry:

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
-from jax.nn import log_sigmoid
 from jaxtyping import Array, ArrayLike, PRNGKeyArray
 from scipy.special import logit
 
+from jdss.base.odds import log_sides
 from jdss.distributions.families import Beta, Gamma, InverseGamma, ProbabilitySpec, VarianceSpec
 from jdss.distributions.gig import draw_log_gig, draw_logit_beta, log_gig_density
 
@@ -28,7 +28,8 @@ class ProbabilityPrior(NamedTuple):
         return cls(np.float64(1), np.float64(1), logit(np.float64(spec)), np.False_)
 
     def log_density(self, logit: Array) -> Array:
-        return jnp.where(self.free, self.a * log_sigmoid(logit) + self.b * log_sigmoid(-logit), 0.0)
+        no, yes = log_sides(logit)
+        return jnp.where(self.free, self.a * yes + self.b * no, 0.0)
 
     def draw(self, key: PRNGKeyArray, successes: Array, failures: Array) -> Array:
         return jnp.where(self.free, draw_logit_beta(key, self.a + successes, self.b + failures), self.centre)

@@ -5,7 +5,6 @@ Kalman filter then gives a normal predictive for each period, and the forecast i
 Paths that have no Gaussian law are taken from the draw instead.
 """
 
-from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -48,7 +47,7 @@ class Prediction(NamedTuple):
         return Mixture(self.centres[:, period], self.deviations[:, period])
 
 
-class _Problem(NamedTuple):
+class Problem(NamedTuple):
     """In the sampler's units, over the sample and the horizon. Predictors are `X + feedback · y[t − lag]`."""
 
     y: Array
@@ -88,7 +87,7 @@ def predict(
         devices: The first of these takes the draws as lanes. By default the host takes them in turn.
     """
     chains, length, predictors, periods = draws["beta"].shape
-    problem = _problem(scaling, y, X, np.zeros(predictors, int) if own_lag is None else own_lag, intercept)
+    problem = pose(scaling, y, X, np.zeros(predictors, int) if own_lag is None else own_lag, intercept)
     wanted = slice(periods if first is None else first, len(X))
     width = _width(draws["relevance"])
     wider = _WIDER_ON_A_GPU if devices else 1
@@ -115,9 +114,7 @@ def padded_horizon(steps: int) -> int:
     return max(1, -(-steps // _HORIZON_STEP)) * _HORIZON_STEP
 
 
-def _problem(
-    scaling: Scaling, y: np.ndarray, X: np.ndarray, own_lag: np.ndarray, intercept: bool
-) -> _Problem:
+def pose(scaling: Scaling, y: np.ndarray, X: np.ndarray, own_lag: np.ndarray, intercept: bool) -> Problem:
     data = scaling.data(y, X[: len(y)])
     horizon = padded_horizon(len(X) - len(y))
     X = np.pad(X, ((0, len(y) + horizon - len(X)), (0, 0)), "edge")
@@ -133,7 +130,7 @@ def _problem(
         own_lag,
         priority,
     )
-    return _Problem._make(arrays)
+    return Problem._make(arrays)
 
 
 def _width(relevance: np.ndarray) -> int:
@@ -142,9 +139,8 @@ def _width(relevance: np.ndarray) -> int:
     return min(1 << (on - 1).bit_length(), MOST_INTEGRATED, relevance.shape[-1])
 
 
-@partial(jax.jit, static_argnames="width", compiler_options=CPU_COMPILER_OPTIONS)
-def _predict_batch(
-    words: Array, numbers: Array, draws: dict[str, Array], model: Model, problem: _Problem, width: int
+def predict_lanes(
+    words: Array, numbers: Array, draws: dict[str, Array], model: Model, problem: Problem, width: int
 ) -> Array:
     key = jax.random.wrap_key_data(words, impl="threefry2x32")
 
@@ -155,8 +151,11 @@ def _predict_batch(
         return each(one, (numbers, draws))
 
 
+_predict_batch = jax.jit(predict_lanes, static_argnames="width", compiler_options=CPU_COMPILER_OPTIONS)
+
+
 def _predict_draw(
-    key: PRNGKeyArray, draw: dict[str, Array], model: Model, problem: _Problem, width: int
+    key: PRNGKeyArray, draw: dict[str, Array], model: Model, problem: Problem, width: int
 ) -> Array:
     keys, horizon = jax.random.split(key, 4), len(problem.feedback)
     paths = model.prior.outlook(keys[0], draw, horizon)
@@ -186,7 +185,7 @@ def carried_forward(key: PRNGKeyArray, paths: Diagonal, beta: Array) -> Array:
 
 
 def _filter(
-    paths: Diagonal, chosen: Array, others: Array, noise: Array, problem: _Problem, normals: Array
+    paths: Diagonal, chosen: Array, others: Array, noise: Array, problem: Problem, normals: Array
 ) -> Array:
     """The predictive mean, its standard deviation and a simulated response, for every period."""
     horizon, root = len(normals), jnp.sqrt(noise)

@@ -18,7 +18,7 @@ from jdss.base.loops import each, fused, fusing, recur
 from jdss.modes.path_equations import Curvature
 from jdss.priors.process import Process
 from jdss.statespace.diagonal import Paths, Series
-from jdss.statespace.scalar import Dynamics, log_error_density, observe
+from jdss.statespace.scalar import Dynamics, observe
 
 PATIENCE = 20  # rounds without a new high in the number of predictors
 SETTLED = 0.01  # the relative change in the noise variance
@@ -105,7 +105,7 @@ def _likeliest_spells(y: Paths, X: Paths, process: Process) -> tuple[Array, Arra
     def forward(carry: tuple, row: tuple[Array, Array]) -> tuple[tuple, tuple]:
         off, on, mean, variance = carry
         update = observe(mean, variance, *row)
-        on = on + log_error_density(update.error, update.error_precision) + row[1] ** 2 / 2
+        on = on + update.log_density() + row[1] ** 2 / 2
         mean, variance = dynamics.predict(update.mean, update.variance)
         ending, starting = on + norm.logpdf(0.0, mean, jnp.sqrt(variance)) - peak, off + entry
         stays = on > starting

@@ -40,14 +40,15 @@ def visit_each(
     """
 
     def body(i: Array, carry: tuple[Any, Array, Array]) -> tuple[Any, Array, Array]:
-        rows, residual, reports = carry
+        visited, residual, reports = carry
         j = i if order is None else take(order, i)
-        row, setting = take(rows, j), take(settings, j)
+        # Row j is the same in both. Each device reads the one that spares it a copy.
+        row, setting = take(rows if for_gpu.value else visited, j), take(settings, j)
         y = residual + setting.x * row.beta
         row, report = if_due(
             i < count, visit(jax.random.fold_in(key, i), row, setting, y), (row, jnp.zeros(()))
         )
-        return put_next(rows, j, row), y - setting.x * row.beta, put_next(reports, i, report)
+        return put_next(visited, j, row), y - setting.x * row.beta, put_next(reports, i, report)
 
     width = len(rows.beta if order is None else order)
     return repeat_masked(count, width, body, (rows, residual, jnp.zeros(width)))

@@ -5,14 +5,14 @@
 The filter broadcasts over trailing axes, so that several candidates cost little more than one.
 """
 
-from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from jdss.base.loops import recur
+from jdss.base.loops import recur, recur_sum
 
 
 class Dynamics(NamedTuple):
@@ -43,9 +43,8 @@ class Update(NamedTuple):
     error: Array
     error_precision: Array
 
-
-def log_error_density(error: Array, precision: Array) -> Array:
-    return 0.5 * (jnp.log(precision) - error**2 * precision)
+    def log_density(self) -> Array:
+        return 0.5 * (jnp.log(self.error_precision) - self.error**2 * self.error_precision)
 
 
 def observe(mean: Array, variance: Array, z: Array, y: Array) -> Update:
@@ -54,34 +53,42 @@ def observe(mean: Array, variance: Array, z: Array, y: Array) -> Update:
     return Update(mean + variance * z * error, variance, error, precision)
 
 
-def scalar_filter[Kept](
-    dynamics: Dynamics, loadings: Float[Array, "T ..."], y: Float[Array, " T"], keep: Callable[[Update], Kept]
-) -> Kept:
-    """`keep` picks from each period's update, since a GPU's kernel writes out all that it is given."""
-
-    def step(carry: tuple[Array, Array], inputs: tuple[Array, Array]) -> tuple[tuple, Kept]:
-        update = observe(*carry, *inputs)
-        return dynamics.predict(update.mean, update.variance), keep(update)
-
-    zero = jnp.zeros_like(loadings[0] * dynamics.persistence * dynamics.innovation)
-    return recur(step, (zero, zero + 1), (loadings, y))[1]
+def scalar_filter(dynamics: Dynamics, loadings: Float[Array, "T ..."], y: Float[Array, " T"]) -> Update:
+    return recur(partial(_filter_step, dynamics), _stationary(dynamics, loadings), (loadings, y))[1]
 
 
 def scalar_log_likelihood(
     dynamics: Dynamics, loadings: Float[Array, "T ..."], y: Float[Array, " T"]
 ) -> Array:
     """Without the constant."""
-    return log_error_density(*scalar_filter(dynamics, loadings, y, lambda update: update[2:])).sum(0)
+    step, start = partial(_filter_step, dynamics), _stationary(dynamics, loadings)
+    return recur_sum(step, Update.log_density, start, (loadings, y))
+
+
+def _filter_step(
+    dynamics: Dynamics, moments: tuple[Array, Array], period: tuple[Array, Array]
+) -> tuple[tuple, Update]:
+    update = observe(*moments, *period)
+    return dynamics.predict(update.mean, update.variance), update
+
+
+def _stationary(dynamics: Dynamics, loadings: Array) -> tuple[Array, Array]:
+    zero = jnp.zeros_like(loadings[0] * dynamics.persistence * dynamics.innovation)
+    return zero, zero + 1
 
 
 def draw_scalar_path(
     key: PRNGKeyArray, dynamics: Dynamics, loadings: Float[Array, " T"], y: Float[Array, " T"]
 ) -> Float[Array, " T"]:
     """Forward filtering, backward sampling."""
-    mean, variance = scalar_filter(dynamics, loadings, y, lambda update: update[:2])
+    return draw_backward(key, dynamics, *scalar_filter(dynamics, loadings, y)[:2])
+
+
+def draw_backward(key: PRNGKeyArray, dynamics: Dynamics, mean: Array, variance: Array) -> Float[Array, " T"]:
+    """The path, from its filtered moments."""
     next_mean, next_variance = dynamics.predict(mean, variance)
-    last = jnp.arange(len(y)) == len(y) - 1
+    last = jnp.arange(len(mean)) == len(mean) - 1
     pull = jnp.where(last, 0.0, dynamics.persistence * variance / next_variance)
     spread = jnp.sqrt(variance * jnp.where(last, 1.0, dynamics.innovation / next_variance))
-    offset = mean - pull * next_mean + spread * jax.random.normal(key, y.shape)
+    offset = mean - pull * next_mean + spread * jax.random.normal(key, mean.shape)
     return recur(lambda later, x: (x[0] + x[1] * later,) * 2, jnp.zeros(()), (offset, pull), True)[1]

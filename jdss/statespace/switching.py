@@ -1,6 +1,5 @@
 """A two-state Markov chain k that picks the loading of a scalar state: y_t = z_t(k_t) b_t + N(0, 1)."""
 
-from functools import reduce
 from typing import NamedTuple
 
 import jax
@@ -9,7 +8,8 @@ from jax.nn import log_sigmoid
 from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
 from jdss.base.loops import recur
-from jdss.statespace.scalar import Dynamics, log_error_density, observe
+from jdss.base.odds import log_sides
+from jdss.statespace.scalar import Dynamics, observe
 
 Pattern = Bool[Array, "*batch T"]
 Loadings = Float[Array, "T 2"]
@@ -30,10 +30,14 @@ class Chain(NamedTuple):
         return log_sigmoid(jnp.stack([-self.entry, self.entry, self.exit, -self.exit])).reshape(2, 2)
 
     def log_probability(self, counts: "Counts") -> Array:
-        terms = [(jnp.ones((), jnp.int32), jnp.where(counts.first, self.start, -self.start))]
-        terms += [(counts.entries, self.entry), (counts.stays_off, -self.entry)]
-        terms += [(counts.exits, self.exit), (counts.stays_on, -self.exit)]
-        return reduce(jnp.add, (jnp.where(n > 0, n * log_sigmoid(logit), 0.0) for n, logit in terms))
+        (off, on), (waits, enters), (stays, exits) = map(log_sides, self)
+        terms = (
+            (counts.entries, enters),
+            (counts.stays_off, waits),
+            (counts.exits, exits),
+            (counts.stays_on, stays),
+        )
+        return sum((jnp.where(n > 0, n * log, 0.0) for n, log in terms), jnp.where(counts.first, on, off))
 
     def simulate(self, key: PRNGKeyArray, before: Array, periods: int) -> Pattern:
         """The `periods` states that follow `before`, with time last."""
@@ -152,7 +156,7 @@ def single_site_sweep(
         new = observe(mean, variance, z, y_t)
         scale = 1 + new.variance * information
         future = (new.variance * shift**2 + new.mean * (2 * shift - information * new.mean)) / scale
-        weight = log_error_density(new.error, new.error_precision) + (future - jnp.log(scale)) / 2 + leaving
+        weight = new.log_density() + (future - jnp.log(scale)) / 2 + leaving
         weight += jnp.where(before, arriving[1], arriving[0])
         on = noise < weight[1] - weight[0]
         mean, variance = (jnp.where(on, a[1], a[0]) for a in (new.mean, new.variance))

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Generator, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import groupby
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 from jdss.api.fitting import fit, plan_fit
 from jdss.api.simulation import Simulation
 from jdss.engine.batch import attempt_many
+from jdss.engine.blas import one_blas_thread
 from jdss.engine.chains import usable_cores
 from jdss.engine.devices import choose_devices
 from jdss.engine.run import Run, Schedule
@@ -49,12 +51,15 @@ def _results(cells: Sequence[Cell]) -> list[Row]:
     plans = [_plan(cell, truth) for cell, truth in zip(cells, truths, strict=True)]
     schedule = plans[0].schedule
     next(_runs(case, plans[:1], replace(schedule, warmup=0, draws=1)))  # compiles before the clocks start
-    runs, rows, seconds, cpu_seconds = _runs(case, plans, schedule), [], 0.0, 0.0
-    for plan, truth in zip(plans, truths, strict=True):
-        wall, cpu = time.perf_counter(), time.process_time()
-        run = next(runs)
-        seconds, cpu_seconds = seconds + time.perf_counter() - wall, cpu_seconds + time.process_time() - cpu
-        rows.append(failure(run) if isinstance(run, Exception) else score(plan.fit(run), truth, case.level))
+    wall, cpu = time.perf_counter(), time.process_time()
+    outcomes = list(_runs(case, plans, schedule))
+    seconds, cpu_seconds = time.perf_counter() - wall, time.process_time() - cpu
+
+    def row(plan: Plan, truth: Simulation, run: Run | FloatingPointError) -> Row:
+        return failure(run) if isinstance(run, Exception) else score(plan.fit(run), truth, case.level)
+
+    with one_blas_thread, ThreadPoolExecutor(usable_cores()) as pool:
+        rows = list(pool.map(row, plans, truths, outcomes))
     return [row | {"seconds": seconds / len(rows), "cpu_seconds": cpu_seconds / len(rows)} for row in rows]
 
 

@@ -3,7 +3,6 @@ from functools import partial
 import jax
 import numpy as np
 import pytest
-from jax import export
 
 import jdss
 from jdss.engine.devices import choose_devices
@@ -28,10 +27,9 @@ def test_the_sweep_lowers_for_cuda(x64, options):
         return step(keys, jax.tree.unflatten(shape, states), *job)[0].paths.beta
 
     leaves, shape = jax.tree.flatten(states)
-    lowered = export.export(jax.jit(beta), platforms=["cuda"])(keys, leaves)
-    assert lowered.platforms == ("cuda",)
-    assert lowered.out_avals[0].shape == (4, 101, 60)
-    assert "xla_cpu" not in lowered.mlir_module()
+    lowered = jax.jit(beta).trace(keys, leaves).lower(lowering_platforms=("cuda",))
+    assert lowered.out_info.shape == (4, 101, 60)
+    assert "mosaic_gpu" in lowered.as_text() and "xla_cpu" not in lowered.as_text()
 
 
 @pytest.mark.slow

@@ -6,7 +6,6 @@ import jax
 import numpy as np
 import pandas as pd
 import pytest
-from jax import export
 
 import jdss
 from jdss.cli.main import main
@@ -133,6 +132,6 @@ def test_the_sweep_lowers_for_cuda(name, x64):
         step = jax.vmap(partial(jdss.gibbs_step, platform="gpu"), (0, 0, None, None, None))
         return step(keys, jax.tree.unflatten(shape, leaves), *job)[0].paths.beta
 
-    lowered = export.export(jax.jit(beta), platforms=["cuda"])(keys, leaves)
-    assert lowered.out_avals[0].shape == (4, 61, 30)
-    assert "xla_cpu" not in lowered.mlir_module()
+    lowered = jax.jit(beta).trace(keys, leaves).lower(lowering_platforms=("cuda",))
+    assert lowered.out_info.shape == (4, 61, 30)
+    assert "mosaic_gpu" in lowered.as_text() and "xla_cpu" not in lowered.as_text()

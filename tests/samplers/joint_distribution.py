@@ -15,7 +15,7 @@ from jax import lax
 from scipy import stats
 
 from jdss.base.data import Data
-from jdss.base.loops import CPU_COMPILER_OPTIONS, for_gpu, fusing
+from jdss.base.loops import CPU_COMPILER_OPTIONS, each, for_gpu, fusing
 from jdss.engine.step import State, sweep
 
 FALSE_ALARMS = 1e-5  # for one test, over all its statistics
@@ -68,7 +68,7 @@ def _experiment(key, model, X, observed, tuning, sweeps, replicates, gpu_loops):
         return statistics(model, *start), statistics(model, *lax.fori_loop(0, sweeps, step, start))
 
     with fusing(not gpu_loops), for_gpu(gpu_loops):
-        return lax.map(replicate, jax.random.split(key, replicates))
+        return each(replicate, jax.random.split(key, replicates))
 
 
 def _jit(function):

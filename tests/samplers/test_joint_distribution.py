@@ -16,6 +16,7 @@ from jdss import (
     StochasticVolatility,
     StudentT,
 )
+from jdss.base import metropolis
 from jdss.engine.step import Model
 from jdss.priors.spike_slab import block, coefficient, gibbs, scales
 from jdss.priors.spike_slab.spec import MIXING_LAWS
@@ -114,6 +115,12 @@ def test_default_sweep_with_gpu_loops_and_rates_by_predictor():
     assert not departures(model(as_published("nmig")), UNEVEN, gpu_loops=True, replicates=3000)
 
 
+@pytest.mark.slow
+def test_the_gpus_form_with_point_masses_moving_noise_and_predictors_that_wait():
+    waiting = model(with_point_masses("nmig"), plan=Plan(widths=(2,)), noise=MOVING_NOISE)
+    assert not departures(waiting, UNEVEN, gpu_loops=True)
+
+
 @pytest.mark.xdist_group("published sweep")
 @pytest.mark.parametrize(
     "scale", [InverseGamma(3.0, 3.0), pytest.param(Gamma(0.5, 0.4), marks=pytest.mark.slow)]
@@ -145,6 +152,14 @@ def test_the_volatility_is_exact_however_poor_the_mixture(monkeypatch):
 
 
 class TestPlantedErrors:
+    @pytest.mark.slow
+    def test_looking_ahead_without_the_hastings_ratio(self, monkeypatch):
+        def careless(position, log_density, propose, *rest, look_ahead=metropolis._look_ahead):
+            return look_ahead(position, log_density, lambda *given: (propose(*given)[0], 0.0), *rest)
+
+        monkeypatch.setattr(metropolis, "_look_ahead", careless)
+        assert departures(model(as_published("nmig")), UNEVEN, gpu_loops=True, replicates=3000, fresh=True)
+
     def test_dropping_the_innovation_variance_from_the_persistence_step(self, monkeypatch):
         def without_factor(logit, path):
             return log_path_density(logit, path) + (len(path) - 1) / 2 * jnp.log(

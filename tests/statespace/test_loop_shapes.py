@@ -1,18 +1,17 @@
-"""Fusing loops for a CPU, or unrolling them for a GPU, changes no result."""
+"""Fusing loops for a CPU, or making them lanes for a GPU, changes no result."""
 
 import jax
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from jdss.base.loops import CPU_COMPILER_OPTIONS, GPU_UNROLL, for_gpu, fused, fusing
+from jdss.base.loops import CPU_COMPILER_OPTIONS, for_gpu, fused, fusing
 from jdss.distributions.gig import draw_log_gig
 from jdss.statespace.diagonal import draw_paths, stationary
 from jdss.statespace.scalar import Dynamics, draw_scalar_path
 from jdss.statespace.switching import Chain, given_state, kim_filter, single_site_sweep
 
-# Longer than one unrolled block, and no multiple of it.
-PERIODS = GPU_UNROLL + 3
+PERIODS = 27
 
 
 def scalar_moves(key, chain, dynamics, loadings, y):
@@ -51,7 +50,7 @@ def plain():
 @pytest.mark.parametrize(
     ("context", "options"),
     [(fusing, CPU_COMPILER_OPTIONS), pytest.param(for_gpu, None, marks=pytest.mark.slow)],
-    ids=["fused", "unrolled"],
+    ids=["fused", "lanes"],
 )
 def test_results_do_not_depend_on_the_shape_of_the_loops(plain, context, options):
     plain_program, expected = plain

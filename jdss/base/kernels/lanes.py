@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
+from jax.extend.backend import get_default_device
 from jax.extend.core import Primitive
 from jax.interpreters import batching, mlir
 from jaxtyping import Array
@@ -72,7 +73,7 @@ def has_kernels(device: Any) -> bool:
 
 
 def _on_a_card(*operands: Array, loop: Loop) -> list[Array]:
-    if not has_kernels(jax.devices()[0]):
+    if not has_kernels(get_default_device()):
         return plain_loop(*operands, loop=loop)
     from jdss.base.kernels.launch import launch  # Pallas takes a second to import
 

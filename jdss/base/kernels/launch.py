@@ -91,7 +91,7 @@ def launch(*operands: Array, loop: Loop, interpret: Any = None) -> list[Array]:
     lanes, periods = loop.lanes(operands), operands[-1].shape[loop.depth]
     elements = _separate_elements(loop, steps)
     longest = max((size for kind in kinds for size in kind.shape), default=0) if elements is None else 0
-    if longest > WARP:
+    if longest > WARP or periods == 0:
         return plain_loop(*operands, loop=loop)
     team, count = Team(longest * (longest > _MOST_IN_A_THREAD)), prod(lanes) * prod(elements or ())
     if elements is not None:

@@ -77,7 +77,7 @@ class Block(NamedTuple):
     log_outside: Callable[[Array], Array]  # the prior of `common`, and of the other predictors given it
 
     def move(self, key: PRNGKeyArray, scales: Scales, in_slab: Pattern, tuning: Tuning) -> Position:
-        affinity = self._affinity()
+        affinity, observations = self._affinity(), (self.noise.precision > 0).sum()
 
         def propose(turn: Array, uniforms: Array, position: Position) -> tuple[Position, Array]:
             block = self._replace(prior=self.prior._replace(common=position.common))
@@ -88,24 +88,21 @@ class Block(NamedTuple):
             )
             # A GPU's chains take the kinds of move in turn, so that all make the same kind at once.
             place = (turn + 1e-6) / tuning.block_steps if for_gpu.value else uniforms[7]
-            position, hastings = lax.switch((place >= tuning.mix).sum(), moves, uniforms, position)
-            nudge = self.noise.movable * stride(uniforms[6]) / jnp.sqrt(self._observations() + 1.0)
+            kind = jnp.where(place < tuning.mix[0], 0, 1 + (place >= tuning.mix[1]))
+            position, hastings = lax.switch(kind, moves, uniforms, position)
+            nudge = self.noise.movable * stride(uniforms[6]) / jnp.sqrt(observations + 1.0)
             return position._replace(shift=position.shift + nudge), hastings
 
         start = Position(Traits.of(scales, in_slab, self.settings.x), jnp.zeros(()), self.prior.common)
-        return walk_in_turns(key, start, self._log_density, propose, 8, MOST_BLOCK_STEPS, tuning.block_steps)[
-            0
-        ]
+        log_density = partial(self._log_density, observations)
+        return walk_in_turns(key, start, log_density, propose, 8, MOST_BLOCK_STEPS, tuning.block_steps)[0]
 
-    def _observations(self) -> Array:
-        return (self.noise.precision > 0).sum()
-
-    def _log_density(self, position: Position) -> Array:
+    def _log_density(self, observations: Array, position: Position) -> Array:
         (scales, in_slab, counts, _), shift, common = position
         root = jnp.exp(-shift / 2)
         model = state_space(self.prior, scales, in_slab, self.settings.x * root)
         each = self.settings.log_prior(self.prior._replace(common=common), scales, counts)
-        likelihood = diagonal.log_likelihood(model, self.y * root) - self._observations() * shift / 2
+        likelihood = diagonal.log_likelihood(model, self.y * root) - observations * shift / 2
         return likelihood + jnp.where(self.present, each, 0.0).sum() + self.noise.log_prior(shift)
 
     def _move_spells(self, tuning: Tuning, uniforms: Array, position: Position) -> tuple[Position, Array]:

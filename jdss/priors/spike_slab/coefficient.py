@@ -4,13 +4,18 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jax import lax
 from jaxtyping import Array, ArrayLike, PRNGKeyArray
 
+from jdss.base.loops import take
 from jdss.base.metropolis import accept, walk
 from jdss.priors.spike_slab.patterns import PatternLaw, any_kind
 from jdss.priors.spike_slab.scales import WALK, ScalePrior, Scales
-from jdss.statespace.scalar import draw_scalar_path, scalar_log_likelihood
+from jdss.statespace.scalar import (
+    Update,
+    draw_scalar_path,
+    scalar_filter,
+    scalar_log_likelihood,
+)
 from jdss.statespace.switching import Counts, Pattern, given_state, kim_filter
 
 
@@ -67,26 +72,37 @@ def both_loadings(prior: ScalePrior, scales: Scales, x: Array) -> Array:
     return x[:, None] * prior.deviation(scales, jnp.arange(2) > 0)[None]
 
 
+class Chosen(NamedTuple):
+    """What the choice of a pattern leaves for the moves after it."""
+
+    mean: Array  # of b, filtered
+    variance: Array
+    switches: Array
+
+
 def move_pattern(
     key: PRNGKeyArray, prior: ScalePrior, row: Coefficient, setting: Setting, y: Array
-) -> Coefficient:
+) -> tuple[Coefficient, Chosen]:
     """Choose among never, always and one pattern that switches, by their exact likelihoods.
 
     The switching candidate is the current pattern after an independence step from Kim's filter, or,
     if the current pattern does not switch, a fresh draw from that filter (Carlin and Chib, 1995).
     """
     keys, k = jax.random.split(key, 3), row.in_slab
-    dynamics = prior.carry_over(row.scales, k.any(), True).dynamics()
+    dynamics = prior.carry_over(row.scales, ~Counts.of(k).never, True).dynamics()
     proposal = kim_filter(setting.law.chain, dynamics, both_loadings(prior, row.scales, setting.x), y)[0]
     options = jnp.stack([jnp.zeros_like(k), jnp.ones_like(k), k, proposal.draw(keys[0])])
-    counts, weight = Counts.of(options), _log_weights(prior, row, setting, y, options)
-    switches = ~(counts.never | counts.always)[2:]
+    counts, (weight, filtered) = Counts.of(options), _log_weights(prior, row, setting, y, options)
+    each = Chosen(filtered.mean.T, filtered.variance.T, ~(counts.never | counts.always))
+    switches = each.switches[2:]
     importance = jnp.where(switches, weight[2:] - jax.vmap(proposal.log_probability)(options[2:]), -jnp.inf)
 
     log_ratio = jnp.where(switches[0], importance[1] - importance[0], 0.0)
-    (candidate, last), _ = accept(keys[1], log_ratio, (k, importance[0]), (options[3], importance[1]))
+    (candidate, last), _ = accept(keys[1], log_ratio, (2, importance[0]), (3, importance[1]))
     choice = jax.random.categorical(keys[2], jnp.stack([weight[0], weight[1], last]))
-    return _with_pattern(prior, row, jnp.where(choice == 2, candidate, choice == 1))
+    choice = jnp.where(choice == 2, candidate, choice)
+    k, never, chosen = take((options, counts.never, each), choice)
+    return _with_pattern(prior, row, k, never), chosen
 
 
 def draw_path(key: PRNGKeyArray, prior: ScalePrior, row: Coefficient, setting: Setting, y: Array) -> Array:
@@ -99,15 +115,8 @@ def move_edges(
     key: PRNGKeyArray, prior: ScalePrior, row: Coefficient, setting: Setting, y: Array, path: Array
 ) -> Pattern:
     """All of k given b, among the patterns that switch: there the prior is the Markov chain's alone."""
-
-    def switches(k: Pattern) -> Array:
-        return k.any() & ~k.all()
-
-    def draw() -> Pattern:
-        k = given_state(setting.law.chain, both_loadings(prior, row.scales, setting.x), y, path).draw(key)
-        return jnp.where(switches(k), k, row.in_slab)
-
-    return lax.cond(switches(row.in_slab), draw, lambda: row.in_slab)
+    k = given_state(setting.law.chain, both_loadings(prior, row.scales, setting.x), y, path).draw(key)
+    return jnp.where((k != k[0]).any(), k, row.in_slab)
 
 
 def flip_pattern(
@@ -115,17 +124,21 @@ def flip_pattern(
 ) -> Coefficient:
     """Offer the complement of k, which joins never to always even where nothing switches."""
     options = jnp.stack([row.in_slab, ~row.in_slab])
-    weight = _log_weights(prior, row, setting, y, options)
-    return _with_pattern(prior, row, accept(key, weight[1] - weight[0], options[0], options[1])[0])
+    weight = _log_weights(prior, row, setting, y, options)[0]
+    k = accept(key, weight[1] - weight[0], options[0], options[1])[0]
+    return _with_pattern(prior, row, k, ~k.any())
 
 
-def _with_pattern(prior: ScalePrior, row: Coefficient, k: Pattern) -> Coefficient:
-    return row._replace(scales=prior.carry_over(row.scales, row.in_slab.any(), k.any(-1)), in_slab=k)
+def _with_pattern(prior: ScalePrior, row: Coefficient, k: Pattern, never: Array) -> Coefficient:
+    return row._replace(scales=prior.carry_over(row.scales, ~Counts.of(row.in_slab).never, ~never), in_slab=k)
 
 
-def _log_weights(prior: ScalePrior, row: Coefficient, setting: Setting, y: Array, options: Pattern) -> Array:
-    """The exact log posterior of each of several patterns, up to a constant."""
-    scales, loadings = _with_pattern(prior, row, options).scales, both_loadings(prior, row.scales, setting.x)
+def _log_weights(
+    prior: ScalePrior, row: Coefficient, setting: Setting, y: Array, options: Pattern
+) -> tuple[Array, Update]:
+    """The exact log posterior of each of several patterns, up to a constant, and the filter under each."""
+    counts, loadings = Counts.of(options), both_loadings(prior, row.scales, setting.x)
+    scales = _with_pattern(prior, row, options, counts.never).scales
     loadings = jnp.where(options.T, loadings[:, 1:], loadings[:, :1])
-    log_prior = setting.log_prior(prior, scales, Counts.of(options))
-    return scalar_log_likelihood(scales.dynamics(), loadings, y) + log_prior
+    filtered = scalar_filter(scales.dynamics(), loadings, y)
+    return filtered.log_density().sum(0) + setting.log_prior(prior, scales, counts), filtered

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jax.nn import log_sigmoid
 from jaxtyping import Array, ArrayLike, PRNGKeyArray
 
+from jdss.base.odds import log_sides
 from jdss.distributions.hyperpriors import ProbabilityPrior
 from jdss.statespace.switching import Chain, Counts, Pattern
 
@@ -71,7 +71,7 @@ class PatternPrior(NamedTuple):
 
     def law(self, rates: Rates) -> PatternLaw:
         def sides(logit: Array, forced: ArrayLike, value: float) -> tuple[Array, Array]:
-            no, yes = log_sigmoid(-logit), log_sigmoid(logit)
+            no, yes = log_sides(logit)
             return jnp.where(forced, jnp.log(1 - value), no), jnp.where(forced, jnp.log(value), yes)
 
         never, relevant = sides(jnp.where(self.absent, -jnp.inf, rates.relevant), self.exempt, 1.0)

@@ -18,6 +18,7 @@ from jdss.priors.spike_slab.scales import ScalePrior
 from jdss.priors.spike_slab.tuning import Tuning
 from jdss.priors.visits import choose, visit_each
 from jdss.statespace.diagonal import Method
+from jdss.statespace.scalar import draw_backward
 from jdss.statespace.switching import Counts
 
 SCALE_STEPS = 4  # in a visit to one coefficient
@@ -94,7 +95,8 @@ def _visit(
     keys = jax.random.split(key, 4)
     scales, acceptance = coefficient.move_scales(keys[0], prior, row, setting, y, step, SCALE_STEPS)
     row = row._replace(scales=scales)
-    row = coefficient.move_pattern(keys[1], prior, row, setting, y)
-    path = coefficient.draw_path(keys[2], prior, row, setting, y)
-    k = coefficient.move_edges(keys[3], prior, row, setting, y, path)
+    row, chosen = coefficient.move_pattern(keys[1], prior, row, setting, y)
+    path = draw_backward(keys[2], row.scales.dynamics(), chosen.mean, chosen.variance)
+    edges = partial(coefficient.move_edges, keys[3], prior, row, setting, y, path)
+    k = lax.cond(chosen.switches, edges, lambda: row.in_slab)
     return Coefficient(row.scales, k, path * prior.deviation(row.scales, k)), acceptance
