@@ -24,7 +24,7 @@ def clocked(function, *arguments, **options):
 
 
 def sample(job, beta, count, devices):
-    """The effective draws of 500 sweeps after 500 of warm-up, with the clocks of sampling and of compiling."""
+    """The effective draws of 500 sweeps after 500 of warm-up, and the clocks of sampling and compiling."""
     chains, compiling, _ = clocked(start_chains, job, count, 0, devices)
     result, wall, cpu = clocked(run, chains, Schedule(count, 500, 500), ignore, ignore)
     watched = result.draws["beta"][:WATCHED].swapaxes(2, 3)
@@ -36,14 +36,12 @@ def chains():
     job = jdss.prepare(y, X, intercept=False)
     draws, _, cpu, _ = sample(job, beta, 4, None)
     core = draws / cpu
-    print(
-        f"q = {given.predictors}: one core gives {core:.0f} effective draws a second, at {cpu / 4:.2f} ms a sweep"
-    )
+    print(f"q = {given.predictors}: one core, {cpu / 4:.2f} ms a sweep, {core:.0f} effective draws a second")
     for count in given.chains:
         draws, wall, _, compiling = sample(job, beta, count, jax.devices("gpu"))
         print(
-            f"  {count:,} chains: {wall:.1f} ms a sweep, {draws / wall:,.0f} a second, {draws / wall / core:.1f} "
-            f"times one core; {draws / (wall + compiling) / core:.1f} times with {compiling:.0f} s of compiling"
+            f"  {count:,} chains: {wall:.1f} ms a sweep, {draws / wall / core:.1f} times one core; "
+            f"{draws / (wall + compiling) / core:.1f} times with {compiling:.0f} s of compiling"
         )
 
 
@@ -61,11 +59,9 @@ def study():
         progress=False,
     )
     draws, sampling = many.table["ess"].sum(), many.table["seconds"].sum()
-    print(
-        f"a study of {count:,} at q = {given.predictors}: one core gives {core:.0f} effective draws a second, in "
-        f"{few['cpu_seconds'].mean():.1f} s a fit.\n  The card samples for {sampling:.0f} s, {draws / sampling / core:.1f} "
-        f"times one core; with compiling and scoring {wall:.0f} s, {draws / wall / core:.1f} times"
-    )
+    print(f"a study of {count:,} at q = {given.predictors}: one core, {core:.0f} effective draws a second")
+    for part, seconds in ("sampling", sampling), ("with compiling and scoring", wall):
+        print(f"  {part}: {seconds:.0f} s, {draws / seconds / core:.1f} times one core")
 
 
 def large():

@@ -71,7 +71,7 @@ def _runs(plans: list[Plan], device: str) -> Iterator[Run]:
     schedule, presents = plans[0].schedule, [plan.scaling.restore for plan in plans]
     devices = choose_devices(device, len(plans) * schedule.chains, usable_cores())
     jobs, seeds = [plan.job for plan in plans], [plan.seed for plan in plans]
-    return run_many(jobs, seeds, schedule, presents, devices, width=len(plans))  # every fit is kept anyway
+    return run_many(jobs, seeds, schedule, presents, devices, memory=np.inf)  # every fit is kept anyway
 
 
 def _label(name: Any) -> str:

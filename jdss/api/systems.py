@@ -34,6 +34,8 @@ from jdss.results.var import VarFit
 CHECKPOINT_NAME = "equation-{}.checkpoint"
 _PRECISION = 0.05  # Σ is settled long before the least certain of hundreds of links
 
+_GROUP_MEMORY = 8.0  # gigabytes for the equations that a GPU runs together, unless `memory` is given
+
 
 def fit_covariance(
     Y: Any,
@@ -131,6 +133,7 @@ def _fit[Result: CovarianceFit](
     padded = [padded_equation(system, specification, i, size).storing(stored) for i, size in enumerate(sizes)]
     working, room = share_memory(options["memory"], schedule.chains, *_draw_bytes(system, padded[-1]))
     schedule = replace(schedule, memory=working)
+    together = _GROUP_MEMORY if options["memory"] is None else working
     settled = vars(specification) | vars(schedule) | {"seed": seed}
     files = _checkpoints(options["checkpoint"], system, devices, settled)
 
@@ -141,7 +144,7 @@ def _fit[Result: CovarianceFit](
         def labelled(stage: str, done: int, total: int) -> None:
             report(f"equation {len(equations) + 1} of {count}: {stage}", done, total)
 
-        for result in _runs(padded, seed, schedule, devices, labelled, files):
+        for result in _runs(padded, seed, schedule, devices, labelled, files, together):
             own = padded[len(equations)]
             own.scaling.restore_coefficients(result.means["beta"])
             equation = Equation.of(result, own.size)
@@ -192,8 +195,12 @@ def _runs(
     devices: list[Any] | None,
     progress: Progress,
     files: Sequence[Checkpoint],
+    together: float,
 ) -> Iterator[Run]:
-    """In the equations' order, which is that of their sizes. Each size is one compiled program."""
+    """In the equations' order, which is that of their sizes. Each size is one compiled program.
+
+    `together` is the gigabytes for the draws of all the equations that a GPU runs at once.
+    """
     seeds = np.random.SeedSequence(seed).generate_state(len(padded), np.uint64).tolist()
     if files:
         for own, own_seed, file in zip(padded, seeds, files, strict=True):
@@ -206,4 +213,4 @@ def _runs(
         jobs, own_seeds, presents = zip(
             *((padded[i].job, seeds[i], padded[i].present) for i in group), strict=True
         )
-        yield from run_many(jobs, own_seeds, schedule, presents, devices, progress)
+        yield from run_many(jobs, own_seeds, schedule, presents, devices, progress, memory=together)

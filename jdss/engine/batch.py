@@ -35,6 +35,7 @@ def run_many(
     devices: list[Any] | None = None,
     progress: Progress = ignore,
     width: int | None = None,
+    memory: float | None = None,
 ) -> Iterator[Run]:
     """Yield each job's `Run`, in order. Each is tuned, judged and stopped on its own.
 
@@ -50,15 +51,16 @@ def run_many(
             lasts as long as its slowest job. To choose, give `choose_devices` the chains of all the jobs.
         progress: Told of every job's sweeps, as in `run`.
         width: The jobs in a group, or fewer if so many do not fit on the devices; a short group is padded. By
-            default, as many as have room for their draws together in `schedule.memory`. A result never
+            default, as many as have room for their draws together in `memory`. A result never
             depends on the other jobs or on its place among them, but a program of another width may round
             differently: fix `width` to repeat it exactly.
+        memory: The gigabytes for a whole group's draws; by default `schedule.memory`, as for one job.
 
     Raises:
         ValueError: At once, if the jobs differ in shape; later, if even one does not fit on a device.
         FloatingPointError: On reaching a job whose sampler failed. `attempt_many` goes on instead.
     """
-    return map(_succeeded, attempt_many(jobs, seeds, schedule, presents, devices, progress, width))
+    return map(_succeeded, attempt_many(jobs, seeds, schedule, presents, devices, progress, width, memory))
 
 
 def attempt_many(
@@ -69,6 +71,7 @@ def attempt_many(
     devices: list[Any] | None = None,
     progress: Progress = ignore,
     width: int | None = None,
+    memory: float | None = None,
 ) -> Iterator[Run | FloatingPointError]:
     """`run_many`, but a job whose sampler fails yields its error, and the others go on."""
     if not len(jobs) == len(seeds) == len(presents):
@@ -79,7 +82,7 @@ def attempt_many(
         require_count("width", width, 1)
     entries = list(zip(jobs, seeds, presents, strict=True))
     if devices and entries:
-        return _in_groups(entries, schedule, devices, progress, width)
+        return _in_groups(entries, schedule, devices, progress, width, memory or schedule.memory)
     return (_alone(*entry, schedule, progress) for entry in entries)
 
 
@@ -110,13 +113,14 @@ def _in_groups(
     devices: list[Any],
     progress: Progress,
     width: int | None,
+    memory: float,
 ) -> Iterator[Run | FloatingPointError]:
     cells, draw_bytes = draw_size(entries[0][0])
     pace = Pace.of(entries[0][0], _SHORTER_CALLS * schedule.chains * cells)
     most = max(1, MOST_CHAIN_CELLS * len(devices) // (schedule.chains * cells))
     if width is None:
         each = schedule.chains * (schedule.thinning(draw_bytes)[1] + pace.room) * draw_bytes
-        width = _width(len(entries), min(most, int(schedule.memory * 1e9 / each)), len(devices))
+        width = _width(len(entries), int(min(most, memory * 1e9 / each)), len(devices))
     elif width > most:
         width = _width(width, most, len(devices))
     with working_on(devices):

@@ -11,6 +11,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_equal
 
 import jdss
+from jdss.api import systems
 from jdss.base.loops import for_gpu, repeat
 from jdss.base.metropolis import stride, walk
 from jdss.engine import batch, devices
@@ -148,3 +149,14 @@ def test_the_process_mode_under_vmap_and_grad(monkeypatch, x64):
     ys = X[:, 0] + np.random.default_rng(1).normal(size=(3, 40)) / 3
     slopes = jax.vmap(jax.grad(lambda y: (jdss.process_mode(y, X, 0.1) ** 2).sum()))
     assert_allclose(*on_each_backend(monkeypatch, slopes, ys), rtol=1e-5, atol=1e-8)
+
+
+@pytest.mark.parametrize(("memory", "width"), [(None, 12), (0.05, 1)])
+def test_a_systems_equations_run_together_unless_memory_forbids(memory, width, monkeypatch):
+    def compile_lanes(job, cards, chains, room, jobs):
+        raise InterruptedError(jobs)
+
+    monkeypatch.setattr(systems, "choose_devices", lambda *_: jax.devices()[:1])
+    monkeypatch.setattr(batch, "compile_lanes", compile_lanes)
+    with pytest.raises(InterruptedError, match=f"^{width}$"):
+        jdss.fit_covariance(regression(0, 200, 12)[1], memory=memory, device="gpu", progress=False)
