@@ -223,13 +223,15 @@ class OnCards(Chains):
             fetched = jax.device_get(stored)
             list(pool.map(part, [slice(*pair) for pair in pairwise(edges)]))
 
+        rows = len(self._cards.devices)  # a checkpoint's sums may be from another number of cards
+        before = {
+            n: a if len(a) == rows else a.mean(0, keepdims=True).repeat(rows, 0) for n, a in before.items()
+        }
         # The host takes in one chunk's draws while the cards make the next.
         with working_on(self._cards.devices), ThreadPoolExecutor(self.cores + 1) as pool:
-            job, total = (
-                jax.device_put(self.job, self._cards.everywhere),
-                jax.device_put(before, self._cards.by_lane),
-            )
-            delivery: Future = pool.submit(int)
+            job = jax.device_put(self.job, self._cards.everywhere)
+            total = jax.device_put(before, self._cards.by_lane)
+            delivery: Future = pool.submit(lambda: None)
             offset = 0
             for draws, stride in chunks:
                 counters = Counters(*np.array([self.sweeps, draws, stride]))

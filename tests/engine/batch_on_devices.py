@@ -81,6 +81,11 @@ def check_against_single_chains(prior):
         sums = [chains.advance(3, 2, ignore)["beta"] for chains in (moved, sharded)]
         np.testing.assert_allclose(*sums, rtol=1e-6, atol=1e-9)
 
+        # Sums from one card go on over two.
+        fresh = moved.sweep([(1, 2)], ignore, {})
+        added = sharded.sweep([(1, 2)], ignore, {name: np.ones_like(a[:1]) for name, a in fresh.items()})
+        np.testing.assert_allclose(added["beta"].mean(0), 1 + fresh["beta"].mean(0), rtol=1e-6)
+
 
 if __name__ == "__main__":
     check_independence("nmig")
