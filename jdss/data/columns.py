@@ -118,13 +118,13 @@ def runs(mask: np.ndarray) -> np.ndarray:
     return np.flatnonzero(np.diff(np.concatenate([[False], mask, [False]]))).reshape(-1, 2)
 
 
-def spans(index: pd.Index, mask: np.ndarray) -> str:
+def spans(index: pd.Index, mask: np.ndarray, most: int = 4) -> str:
     """The marked rows as ranges: `1959Q1 to 1966Q4, 2020Q2`."""
     ranges = [
         row_name(index, start) + (f" to {row_name(index, stop - 1)}" if stop - start > 1 else "")
         for start, stop in runs(mask)
     ]
-    return listing(ranges, most=4)
+    return listing(ranges, most)
 
 
 def locate(marked: pd.DataFrame, most: int = 8) -> str:

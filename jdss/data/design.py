@@ -11,6 +11,7 @@ import pandas as pd
 from jdss.base.checks import about
 from jdss.data import gaps
 from jdss.data.columns import locate, quoted, row_name, spans
+from jdss.data.far_cells import far_cells
 from jdss.data.future import next_periods
 from jdss.data.inputs import Names, gather
 from jdss.data.lags import lagged, shifts
@@ -38,7 +39,7 @@ class Design:
             missing and X repeats earlier values). Where there are any, it has the `categories` of the
             formula's factors, and the FRED `codes` of the series.
         future: The rows of X after the sample that lagging has already made known.
-        notes: Sentences for the user on what was trimmed, dropped or treated as a gap.
+        notes: Sentences for the user on what was trimmed, dropped or treated as a gap, or looks wrong.
     """
 
     y: pd.Series
@@ -138,6 +139,7 @@ def build_design(
     matrix, placeholders, filled = gaps.with_placeholders(known.iloc[rows].set_axis(target.index))
     _check_response(target)
     _check_predictors(matrix, target.notna().to_numpy(), intercept)
+    far = far_cells(matrix, target.notna().to_numpy())
 
     reach = min((column.lag for column in layout), default=0)
     future, unknown = _future(known, response.index, int(rows[-1]) + 1, reach)
@@ -157,7 +159,7 @@ def build_design(
         recipe["codes"] = codes
         notes += Units.of(codes, (), target.index).notes(response.name)
     target.attrs = {}
-    return Design(target, matrix, intercept, recipe, future, (*notes, *cut, *ends, *filled, *unknown))
+    return Design(target, matrix, intercept, recipe, future, (*notes, *cut, *ends, *filled, *far, *unknown))
 
 
 def _check_lags(

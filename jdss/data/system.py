@@ -20,6 +20,7 @@ from jdss.data.columns import (
     with_text_names,
 )
 from jdss.data.design import INTERCEPT, Design
+from jdss.data.far_cells import far_cells
 from jdss.data.frames import as_pandas
 from jdss.data.inputs import Names, as_names, gather
 from jdss.data.lags import Column
@@ -161,7 +162,7 @@ def build_system(
     if INTERCEPT in table.columns:
         raise ValueError(f"the name {INTERCEPT!r} is reserved: rename that column or leave it out")
     codes = codes_of(Y, table.columns) if isinstance(Y, pd.DataFrame) else {}
-    system = System(table, lags, bool(intercept), (*notes, *cut), codes)
+    system = System(table, lags, bool(intercept), (*notes, *cut, *far_cells(table)), codes)
     require_unique(column.name for column in system.columns)
     return system
 

@@ -19,6 +19,7 @@ from jdss.engine.run import Schedule
 from jdss.models.prior_draws import prior_draws
 from jdss.models.regression import Specification
 from jdss.results.decisions import Marginal, SampledMarginal, sorted_quantiles, tails
+from jdss.results.effects import average_spread, behaviours
 from jdss.results.fit_base import BaseFit
 
 if TYPE_CHECKING:
@@ -164,6 +165,27 @@ class Fit(BaseFit):
             }
         )
         return table.sort_values(measure, ascending=False, kind="stable")
+
+    def effects(self, level: float = 0.9) -> pd.DataFrame:
+        """A row for each predictor: its coefficient's average over the periods, and how it behaves.
+
+        `mean`, `sd`, `lower` and `upper` are of that average. `off`, `constant`, `drifting` and `switching`
+        are probabilities that add to one: of being on in no period, in all with one value or with a moving
+        one, and in only some. They are NaN if the prior has no indicators.
+        """
+        columns = {"mean": self.means["beta"].mean(1)} | average_spread(self.draws["beta"], level)
+        held = self.predictors.isin(self.specification.constant)
+        return pd.DataFrame(columns | behaviours(self.draws, held), self.predictors)
+
+    @property
+    def outliers(self) -> pd.Series:
+        """By period, the probability that Student-t errors more than doubled the noise's scale.
+
+        It is zero under normal errors, and NaN where the response is missing.
+        """
+        y, inflation = self.design.y, self.draws.get("outlier_scale")
+        chance = np.zeros(len(y)) if inflation is None else (inflation > 2**2).mean((0, 1))
+        return pd.Series(np.where(y.isna(), np.nan, chance), y.index, name="outlier")
 
     def marginal(self, predictor: str, time: Any = None) -> Marginal:
         """One coefficient's posterior at the period labelled `time`, by default the last."""

@@ -11,6 +11,7 @@ from jdss.data.columns import listing, row_name, spans
 from jdss.data.design import INTERCEPT
 from jdss.data.units import number
 from jdss.engine.convergence import ESS_PER_CHAIN, LARGEST_RHAT
+from jdss.results.effects import BEHAVIOURS
 from jdss.results.fit import Fit
 from jdss.results.plots import ranked, wording
 from jdss.results.report_page import Section, data_notes, provisional, render_page, settings_of
@@ -35,6 +36,7 @@ def render_report(fit: Fit, level: float = 0.9) -> str:
         Section("The data", _data(fit)),
         _convergence(fit),
         _table(fit),
+        _effects(fit, level),
         Section("Model and settings", [_settings(fit)], folded=True),
     ]
     return render_page(f"What explains {_response(fit)}", subtitle, sections, provisional(fit))
@@ -125,6 +127,8 @@ def _noise(fit: Fit, level: float) -> Section:
         f"The fitted values account for {max(explained, 0):.0%} of the variance of {_response(fit)}. They "
         "use the whole sample, so this overstates how well the model forecasts. "
     )
+    if fit.specification.errors:
+        text += _outliers(fit)
     if fit.draws["sigma2"].ndim == 2:
         text += f"The noise has a {measure} of {amount(noise.iloc[0])}, taken to be constant."
         return Section("Fit and noise", [text, fit.plot("fitted")])
@@ -133,6 +137,13 @@ def _noise(fit: Fit, level: float) -> Section:
         f"{amount(noise.max())} in {row_name(y.index, noise.argmax())}, and ends at {amount(noise.iloc[-1])}."
     )
     return Section("Fit and noise", [text, fit.plot("fitted"), fit.plot("volatility", level=level)])
+
+
+def _outliers(fit: Fit) -> str:
+    if not (wild := (fit.outliers > 0.5).to_numpy()).any():
+        return "No period is taken for an outlier. "
+    where = spans(fit.design.y.index, wild, most=_MOST_SENTENCES)
+    return f"The noise takes the response for an outlier in {where}, which therefore counts for less. "
 
 
 def _data(fit: Fit) -> list[Any]:
@@ -189,6 +200,19 @@ def _table(fit: Fit) -> Section:
     text += f"A dash marks a predictor whose convergence is not judged, as it is almost never {state}."
     heading = "Every predictor" if len(table) == len(fit.predictors) else f"The first {len(table)} predictors"
     return Section(heading, [text, table], folded=len(table) > 15)
+
+
+def _effects(fit: Fit, level: float) -> Section:
+    effects = fit.effects(level).loc[fit.summary().index[:_MOST_ROWS]].rename(fit.design.units.label)
+    table = effects[["mean", "lower", "upper"]].set_axis(["average", "lower end", "upper end"], axis=1)
+    text = f"Each coefficient's average over all the periods, with its {100 * level:g}% interval."
+    if fit.selects:
+        table = table.join(effects[list(BEHAVIOURS)].map(_percent))
+        text += (
+            " Then how probably it is off throughout, on throughout and constant, on throughout and "
+            "drifting, or switching on and off."
+        )
+    return Section("Average effects", [text, table], folded=len(table) > 15)
 
 
 def _settings(fit: Fit) -> list[str]:

@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from jdss.data.design import build_design
+from jdss.data.system import build_system
 
 
 def make_table(periods=12):
@@ -201,3 +202,19 @@ def test_ten_thousand_columns_take_little_time():
     design = build_design("v0 ~ . - v1", table, lags=1)
     assert time.process_time() - started < 3
     assert design.X.shape == (239, 9_998)
+
+
+@pytest.mark.parametrize(("rows", "value"), [([7], 1000), ([7, 8], -1000), ([7], 1e300)])
+def test_a_cell_absurdly_far_out_gets_a_note(rows, value):
+    table = make_table(200)
+    table.iloc[rows, 1] = value
+    (note,) = build_design("infl", table).notes
+    assert "usual range" in note and "'gdp' (2001Q4" in note and "rate" not in note
+    assert any("'gdp' (2001Q4" in note for note in build_system(table).notes)
+
+
+def test_wild_periods_dummies_trends_and_unused_cells_get_no_note():
+    table = make_table(200).assign(rare=0.0, growing=1.05 ** np.arange(200))
+    table.iloc[100, 1:4] = 25, -25, 1
+    table.iloc[50, :2] = np.nan, 1000
+    assert not any("usual range" in note for note in build_design("infl", table).notes)

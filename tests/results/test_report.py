@@ -87,3 +87,14 @@ def test_one_draw_of_an_intercept_gives_a_report_without_nan():
 )
 def test_numbers_have_three_digits(value, text):
     assert number(value) == text
+
+
+def test_the_report_names_outliers_and_gives_average_effects():
+    fit = made_up_fit(specification=Specification.of(errors="student-t"))
+    assert fit.outliers.sum() == 0
+    fit.draws["outlier_scale"] = np.ones((2, 200, 60))
+    fit.draws["outlier_scale"][:, :150, [5, 8, 9, 30]], fit.draws["outlier_scale"][:, :50, 40] = 9, 9
+    assert fit.outliers.iloc[[8, 40, 41]].tolist() == [0.75, 0.25, 0]
+    text = Page(render_report(fit, 0.8)).text
+    assert "for an outlier in 1992Q1 to 1992Q2, 1997Q3, which" in text  # and not in the gap
+    assert "with its 80% interval" in text
