@@ -269,8 +269,14 @@ def test_a_report_that_fails_does_not_cost_the_fit(run, monkeypatch):
 
 LIMITED = """
 import resource, sys
+import jax, jdss
 from jdss.cli.main import main
 
+def compiling(*given, fit_static=jdss.fit_static, **options):
+    jax.jit(lambda x: x + 1)(0)  # for an entry in the cache, as the conjugate fit makes none
+    return fit_static(*given, **options)
+
+jdss.fit_static = compiling
 for size in sys.argv[2:]:
     resource.setrlimit(resource.RLIMIT_FSIZE, (int(size), resource.RLIM_INFINITY))
     assert main(sys.argv[1].split()) == 2

@@ -39,7 +39,7 @@ def test_a_batch_gives_what_fit_gives():
 def test_data_sets_are_grouped_by_shape_and_come_back_in_order(monkeypatch):
     (one,), groups = run_many([jdss.prepare(*regression(0))], [0], Schedule(**SHORT), [ignore]), []
 
-    def without_compiling(jobs, *_):
+    def without_compiling(jobs, *_, **__):
         groups.append([len(job.data.y) for job in jobs])
         return iter([one] * len(jobs))
 
@@ -63,7 +63,7 @@ BAD_INPUT = {
 
 @pytest.mark.parametrize("message", BAD_INPUT)
 def test_bad_input_is_refused_before_any_job_runs(message, monkeypatch):
-    monkeypatch.setattr("jdss.engine.batch.Chains", lambda *_: pytest.fail("sampling began"))
+    monkeypatch.setattr("jdss.engine.batch.start_chains", lambda *_: pytest.fail("sampling began"))
     with pytest.raises(ValueError, match=message):
         BAD_INPUT[message](*regression(0))
 

@@ -16,7 +16,13 @@ def regression(periods=12, predictors=3):
 
 
 @pytest.mark.parametrize(
-    "options", [{}, {"volatility": "stochastic", "errors": "student-t"}, {"sampler": "gibbs"}], ids=str
+    "options",
+    [
+        {"volatility": "stochastic", "errors": "student-t"},
+        pytest.param({}, marks=pytest.mark.slow),
+        pytest.param({"sampler": "gibbs"}, marks=pytest.mark.slow),
+    ],
+    ids=str,
 )
 def test_the_sweep_lowers_for_cuda(x64, options):
     job, keys = jdss.prepare(*regression(60, 100), **options), jax.random.split(jax.random.key(0), 4)

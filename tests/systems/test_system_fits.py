@@ -14,7 +14,7 @@ from scipy.special import betaln, softmax
 
 import jdss
 from jdss.cli.main import main
-from jdss.engine.chains import Chains
+from jdss.engine.chains import OnCores
 from jdss.engine.convergence import Verdict, relevance_error
 from jdss.models.regression import Specification
 from jdss.models.triangular_jobs import pad
@@ -108,7 +108,7 @@ def test_units_do_not_matter_and_seeds_do():
 
 
 def test_a_stopped_system_resumes_without_repeating_its_finished_equations(tmp_path, monkeypatch):
-    unbroken, sweep, swept = jdss.fit_covariance(Y, **SHORT), Chains.sweep, []
+    unbroken, sweep, swept = jdss.fit_covariance(Y, **SHORT), OnCores.sweep, []
 
     def watched(self, *given):
         swept.append(int(self.job.data.X.any(1).sum()))  # the equation's number, from 1
@@ -116,7 +116,7 @@ def test_a_stopped_system_resumes_without_repeating_its_finished_equations(tmp_p
             raise KeyboardInterrupt
         return sweep(self, *given)
 
-    monkeypatch.setattr(Chains, "sweep", watched)
+    monkeypatch.setattr(OnCores, "sweep", watched)
     stopping, again = True, partial(jdss.fit_covariance, checkpoint=tmp_path / "run", **SHORT)
     with pytest.raises(KeyboardInterrupt):
         again(Y)
