@@ -28,6 +28,7 @@ _EXPORTS = {
     "jdss.priors.spike_slab.spec": ("SpikeSlab",),
     "jdss.priors.static.spec": ("Conjugate", "Shrinkage", "StaticSpikeSlab"),
     "jdss.priors.threshold": ("LatentThreshold",),
+    "jdss.priors.two_part.spec": ("TwoPart",),
     "jdss.results.covariance": ("CovarianceFit",),
     "jdss.results.fit": ("Fit",),
     "jdss.results.forecast": ("Forecast",),
@@ -37,7 +38,7 @@ _EXPORTS = {
     "jdss.results.var": ("VarFit",),
     "jdss.studies.result": ("Study",),
     "jdss.studies.run": ("StudyWarning", "study"),
-    "jdss.volatility.spec": ("ConstantVolatility", "StochasticVolatility", "StudentT"),
+    "jdss.volatility.spec": ("ConstantVolatility", "RobustErrors", "StochasticVolatility", "StudentT"),
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
 __all__ = sorted(_HOMES)

@@ -23,9 +23,9 @@ def fit(
     y: Any,
     X: Any = None,
     *,
-    prior: Any = "nmig",
-    volatility: Any = "constant",
-    errors: Any = "normal",
+    prior: Any = None,
+    volatility: Any = "stochastic",
+    errors: Any = "robust",
     intercept: bool = True,
     exempt: Names = (),
     constant: Names = (),
@@ -55,13 +55,15 @@ def fit(
     Args:
         y: The response's values (NaN is a gap), the name of its column in `X`, or a formula.
         X: The predictors, time by predictor, or the whole table when `y` is text.
-        prior: A `SpikeSlab` or its mixing law ("nmig", "ssvs", "laplace", "normal-gamma", "laplace-t"); a
-            `DoubleGamma`, "double-gamma" or "bayesian-lasso"; a `LatentThreshold` or "latent-threshold"; an
-            `NGAR` or "ngar"; a `SpikeSlabProcess` or "spike-slab-process"; a `DynamicHorseshoe`,
-            "dynamic-horseshoe" or "dynamic-horseshoe-levels". See docs/priors.md.
-        volatility: "constant", "stochastic", a `ConstantVolatility` or a `StochasticVolatility`.
-        errors: "normal", "student-t" or a `StudentT`.
-        intercept: Whether to add an intercept, which drifts and is never switched off.
+        prior: By default "two-part", or a `TwoPart`. Or a `SpikeSlab` or its mixing law ("nmig", "ssvs",
+            "laplace", "normal-gamma", "laplace-t"); a `DoubleGamma`, "double-gamma" or "bayesian-lasso"; a
+            `LatentThreshold` or "latent-threshold"; an `NGAR` or "ngar"; a `SpikeSlabProcess` or
+            "spike-slab-process"; a `DynamicHorseshoe`, "dynamic-horseshoe" or "dynamic-horseshoe-levels".
+            See docs/model.md and docs/priors.md.
+        volatility: "stochastic", "constant", a `StochasticVolatility` or a `ConstantVolatility`.
+        errors: "robust", which allows for outliers and autocorrelation; "normal"; "student-t"; a
+            `RobustErrors` or a `StudentT`.
+        intercept: Whether to add an intercept, which may move and is never switched off.
         exempt: Predictors that are exempt from selection: always on, and of relevance 1.
         constant: Predictors whose coefficient is the same in every period.
         standardize: False applies the priors in the data's own units.
@@ -80,6 +82,7 @@ def fit(
         precision: Such a run also goes on until each average relevance has this Monte Carlo error.
         memory: Gigabytes for stored draws, which are thinned to fit. Means use every sweep.
         sampler: "default", or for a `SpikeSlab` "gibbs", the published sweep, which has the same posterior.
+            With "gibbs", the default prior is "nmig".
         device: "cpu", "gpu", or "auto" for a GPU only where there are many chains.
         seed: The same seed gives the same result.
         checkpoint: A file to keep the run in as it goes. If it is stopped or killed, the same call takes it

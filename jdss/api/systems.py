@@ -40,9 +40,9 @@ _GROUP_MEMORY = 8.0  # gigabytes for the equations that a GPU runs together, unl
 def fit_covariance(
     Y: Any,
     *,
-    prior: Any = "nmig",
+    prior: Any = None,
     volatility: Any = "stochastic",
-    errors: Any = "normal",
+    errors: Any = "robust",
     intercept: bool = True,
     drifting_intercept: bool = False,
     exempt: Names = (),

@@ -28,6 +28,11 @@ def _require_within(name: str, value: float, most: float) -> None:
         raise ValueError(f"{name} is {value:,}, past the limit of {most:,}")
 
 
+def require_chance(name: str, value: object) -> None:
+    if not (isinstance(value, Real) and 0 <= float(value) <= 1):
+        raise ValueError(f"{name} must be a number from 0 to 1, not {value!r}")
+
+
 def require_share(name: str, value: object) -> None:
     if not isinstance(value, Real) or not 0 < float(value) < 1:
         raise ValueError(f"{name} must be a number above 0 and below 1, not {value!r}")

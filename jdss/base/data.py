@@ -20,6 +20,19 @@ class Data(NamedTuple):
         return jnp.where(self.observed, self.y - sum_of_products(self.X, beta), 0.0)
 
 
+class Echo(NamedTuple):
+    """What autocorrelated errors carry over, for an update that moves ρ with the paths integrated out.
+
+    Such a move is a *tilt*, which is added to atanh ρ. `tilted` takes one, and gives two weights by period and
+    the change in log density that does not pass through the data. A quasi-difference under the new ρ is the
+    first weight times the present one, plus the second times the `earlier` value.
+    """
+
+    earlier: Data  # in each period, y and X of the last observed one before it
+    tilted: Callable[[Array], tuple[Array, Array, Array]]
+    movable: Bool[Array, ""]
+
+
 class NoiseView(NamedTuple):
     """What a prior's update needs to know of the noise.
 
@@ -30,3 +43,4 @@ class NoiseView(NamedTuple):
     precision: Float[Array, " T"]  # zero where y is missing
     log_prior: Callable[[Array], Array]
     movable: Bool[Array, ""]
+    echo: Echo | None = None

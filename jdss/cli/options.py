@@ -56,12 +56,12 @@ MODEL = _group(
     prior=(
         str,
         "NAME",
-        "A spike-and-slab law: nmig (default), ssvs, laplace, normal-gamma or laplace-t. Or bayesian-lasso, "
-        "double-gamma, latent-threshold, ngar, spike-slab-process, dynamic-horseshoe or "
+        "two-part (default). Or a spike-and-slab law: nmig, ssvs, laplace, normal-gamma or laplace-t. Or "
+        "bayesian-lasso, double-gamma, latent-threshold, ngar, spike-slab-process, dynamic-horseshoe or "
         "dynamic-horseshoe-levels.",
     ),
-    volatility=(str, "NAME", "constant (default) or stochastic."),
-    errors=(str, "NAME", "normal (default) or student-t."),
+    volatility=(str, "NAME", "stochastic (default) or constant."),
+    errors=(str, "NAME", "robust (default), normal or student-t."),
     exempt=(list[str], "NAMES", "Predictors that are exempt from selection."),
     constant=(list[str], "NAMES", "Predictors whose coefficient never changes."),
     standardize=(bool, "", "Apply the priors to standardised data. On by default."),

@@ -10,7 +10,8 @@ from jdss.base.checks import require_finite, require_positive
 class _PositiveParameters:
     def __post_init__(self) -> None:
         for field in fields(self):
-            require_positive(f"{type(self).__name__}'s {field.name}", getattr(self, field.name))
+            if (value := getattr(self, field.name)) is not None or field.default is not None:
+                require_positive(f"{type(self).__name__}'s {field.name}", value)
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,7 @@ class Drift(_PositiveParameters):
         low: The larger, the less often a coefficient drifts far less than the others.
         high: The larger, the less often one drifts far more.
         memory: Roughly the fewest periods in which a coefficient forgets its value, so that it is not noise.
+        fastest: A ceiling on the typical drift: 1 / `fastest` is added to 1 / v.
     """
 
     typical: float = 0.001
@@ -58,6 +60,7 @@ class Drift(_PositiveParameters):
     low: float = 8.0
     high: float = 5.0
     memory: float = 20.0
+    fastest: float | None = None
 
 
 @dataclass(frozen=True)

@@ -73,6 +73,10 @@ class VariancePrior(NamedTuple):
     def near_centre(self, offset: Array) -> Array:
         return jnp.where(self.free, self.centre + offset, self.centre)
 
+    def times(self, factor: float) -> "VariancePrior":
+        """The law of the variance multiplied by `factor`."""
+        return self._replace(g=self.g / factor, h=self.h * factor, centre=self.centre + np.log(factor))
+
     def spread(self) -> Array:
         """About the standard deviation of the logarithm, under a gamma or an inverse gamma."""
         return jnp.abs(self.p) ** -0.5

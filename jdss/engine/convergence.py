@@ -1,6 +1,6 @@
 """The verdict on a run."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from jdss.engine.diagnostics import FEWEST_DRAWS, rhat_and_ess
 LARGEST_RHAT = 1.05
 ESS_PER_CHAIN = 25
 RELEVANT = 0.05  # the average inclusion, in any chain, from which a predictor is watched
+LIKELY = 0.5  # below that, it is watched in the periods where its inclusion in some chain reaches this
 _BATCHES = 8
 
 
@@ -32,13 +33,15 @@ def judge(
     relevance = draws["relevance"]
     chains, length, _ = relevance.shape
     above = relevance.mean(1) > RELEVANT
+    spells = _likely_spells(draws, ~above.any(0), periods)
     watched = np.append(above.any(0), True)
+    watched[list(spells)] = True
     rhat, ess, passed = np.full(len(watched), np.nan), np.full(len(watched), np.nan), ~watched
     for j in np.flatnonzero(watched):
         cells = (
             draws["beta"][:, :, j] if j < len(watched) - 1 else draws["sigma2"].reshape(chains, length, -1)
         )
-        rhats, sizes = rhat_and_ess(cells[:, :, :periods][:, :, ::-every], cores)
+        rhats, sizes = rhat_and_ess(cells[:, :, :periods][:, :, spells.get(j, np.s_[::-every])], cores)
         rhat[j], ess[j] = np.quantile(rhats, 0.99, method="higher"), np.quantile(sizes, 0.01, method="lower")
         passed[j] = np.mean((rhats < LARGEST_RHAT) & (sizes > ESS_PER_CHAIN * chains)) >= 0.99
     if length >= FEWEST_DRAWS:
@@ -47,6 +50,16 @@ def judge(
         apart = (np.abs(batches.mean(1) - batches.mean((0, 1))) > 4 * error).any(0)
         passed[:-1] &= ~(apart & above.any(0) & ~above.all(0))
     return Verdict(watched, rhat, ess, passed)
+
+
+def _likely_spells(draws: dict[str, np.ndarray], among: np.ndarray, periods: int | None) -> dict[int, Any]:
+    """By predictor, the periods in which some chain has it on more often than not."""
+    if "in_slab" not in draws:
+        return {}
+    on = draws["in_slab"].reshape(*draws["beta"].shape)
+    possible = among & (draws["relevance"].mean(1).max(0) > LIKELY / 2 / on.shape[3])
+    spells = {j: (on[:, :, j, :periods].mean(1) > LIKELY).any(0) for j in np.flatnonzero(possible).tolist()}
+    return {j: spell for j, spell in spells.items() if spell.any()}
 
 
 def relevance_error(relevance: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ import jax
 from jaxtyping import Array, PRNGKeyArray
 
 from jdss.base.data import Data
-from jdss.base.loops import for_gpu, fused
+from jdss.base.loops import for_gpu
 from jdss.priors.interface import PathPrior
 from jdss.volatility.noise import Noise, NoiseState
 
@@ -39,17 +39,18 @@ def initial_state(key: PRNGKeyArray, model: Model, data: Data) -> State:
     """A random start for one chain."""
     _require_float64()
     keys = jax.random.split(key)
-    return State(model.prior.start(keys[0], len(data.y)), model.noise.start(keys[1], data))
+    paths = model.prior.start(keys[0], len(data.y))
+    return State(paths, model.noise.start(keys[1], data, paths.beta))
 
 
 def sweep(
     key: PRNGKeyArray, state: State, model: Model, data: Data, tuning: Any
 ) -> tuple[State, dict[str, Array]]:
     keys = jax.random.split(key)
-    view = model.noise.view(state.noise, data.observed)
-    paths, shift, info = model.prior.update(keys[0], state.paths, data, view, tuning)
-    residual = data.residual(paths.beta)
-    noise = fused(model.noise.update, keys[1], state.noise, shift, residual, data.observed)
+    view = model.noise.view(state.noise, data)
+    independent = model.noise.independent(state.noise, data)
+    paths, shift, info = model.prior.update(keys[0], state.paths, independent, view, tuning)
+    noise, residual = model.noise.update(keys[1], state.noise, shift, data, paths.beta)
     return State(paths, noise), info | {"residual": residual}
 
 

@@ -18,8 +18,8 @@ from jdss.engine.devices import working_on
 from jdss.engine.step import Model
 from jdss.models.forecast_laws import Mixture
 from jdss.models.scaling import Scaling
+from jdss.priors.interface import Levelled
 from jdss.statespace.diagonal import (
-    Belief,
     Diagonal,
     Period,
     accumulate,
@@ -28,6 +28,7 @@ from jdss.statespace.diagonal import (
     first_belief,
     whiten,
 )
+from jdss.volatility.serial import Links
 
 # The filter costs the square of the number of paths that it integrates out.
 FEWEST_INTEGRATED, MOST_INTEGRATED = 32, 256
@@ -158,25 +159,52 @@ def _predict_draw(
     key: PRNGKeyArray, draw: dict[str, Array], model: Model, problem: Problem, width: int
 ) -> Array:
     keys, horizon = jax.random.split(key, 4), len(problem.feedback)
-    paths = model.prior.outlook(keys[0], draw, horizon)
+    outlook = model.prior.outlook(keys[0], draw, horizon)
     noise = model.noise.outlook(keys[1], draw, len(problem.y) - horizon, horizon)
-    if not isinstance(paths, Diagonal):
-        chosen, others = jnp.arange(1), paths
-        paths = Diagonal(jnp.zeros_like(others), jnp.zeros(1), jnp.zeros_like(others))
-    elif width == len(paths.persistence):
+    if isinstance(outlook, Diagonal | Levelled):
+        split = _split(keys[2], about_levels(outlook, draw["beta"].T), draw["beta"].T, problem, width)
+    else:
+        nothing = Diagonal(jnp.zeros_like(outlook[:, :1]), jnp.zeros(1), jnp.zeros_like(outlook[:, :1]))
+        split = Split(nothing, jnp.arange(1), jnp.zeros(1), outlook)
+    given = draw.get("autocorrelation", jnp.zeros(())), Links.of(problem.observed)
+    return fused(_filter, split, noise, *given, problem, jax.random.normal(keys[3], (horizon,)))
+
+
+class Split(NamedTuple):
+    """One draw's coefficients: paths that are integrated out, and the rest as given."""
+
+    paths: Diagonal
+    chosen: Array  # the predictors that they are of
+    anchors: Array  # theirs, as in `Levelled`
+    others: Array  # time by predictor
+
+    def columns(self, X: Array) -> Array:
+        """What the paths multiply."""
+        return X[..., self.chosen] + X[..., :1] * self.anchors
+
+
+def _split(key: PRNGKeyArray, law: Levelled, beta: Array, problem: Problem, width: int) -> Split:
+    paths = law.deviations
+    if width == len(paths.persistence):
         chosen, others = jnp.arange(width), jnp.zeros_like(paths.loadings)
     else:
         # The choice must not depend on the paths, or conditioning on the others would not be valid.
         variance = paths.loadings**2 * fused(accumulate, paths.persistence**2, paths.innovation)
         chosen = lax.top_k(variance.max(0) * problem.priority, width)[1]
-        others = carried_forward(keys[2], paths, draw["beta"].T).at[:, chosen].set(0.0)
+        others = carried_forward(key, law, beta).at[:, chosen].set(0.0)
     paths = Diagonal(*(part[..., chosen] for part in paths))
-    return fused(_filter, paths, chosen, others, noise, problem, jax.random.normal(keys[3], (horizon,)))
+    return Split(paths, chosen, law.anchors[chosen], law.coefficients(others))
 
 
-def carried_forward(key: PRNGKeyArray, paths: Diagonal, beta: Array) -> Array:
-    """Stored coefficients, time by predictor, followed by a simulation over the horizon."""
-    periods = len(beta)
+def about_levels(law: Diagonal | Levelled, beta: Array) -> Levelled:
+    """Paths that have no levels are deviations from zero."""
+    zero = jnp.zeros_like(beta[-1])
+    return law if isinstance(law, Levelled) else Levelled(law, zero, zero, beta[-1])
+
+
+def carried_forward(key: PRNGKeyArray, law: Levelled, beta: Array) -> Array:
+    """The deviations in stored coefficients, time by predictor, then a simulation over the horizon."""
+    paths, beta, periods = law.deviations, law.deviations_in(beta), len(beta)
     loading, innovation = paths.loadings[periods - 1], paths.innovation[periods:]
     last = beta[-1] / jnp.where(loading == 0, 1.0, loading)
     shocks = jnp.sqrt(innovation) * jax.random.normal(key, innovation.shape)
@@ -185,12 +213,14 @@ def carried_forward(key: PRNGKeyArray, paths: Diagonal, beta: Array) -> Array:
 
 
 def _filter(
-    paths: Diagonal, chosen: Array, others: Array, noise: Array, problem: Problem, normals: Array
+    split: Split, noise: Array, autocorrelation: Array, links: Links, problem: Problem, normals: Array
 ) -> Array:
     """The predictive mean, its standard deviation and a simulated response, for every period."""
-    horizon, root = len(normals), jnp.sqrt(noise)
-    given = problem.y - (others * problem.X).sum(1)
-    model, y = whiten(paths._replace(loadings=paths.loadings * problem.X[:, chosen]), given, 1 / noise)
+    horizon, paths, (weight, inflation) = len(normals), split.paths, links.weights(autocorrelation)
+    earlier_X, earlier_y = problem.X[links.before], problem.y[links.before]
+    X, root = problem.X - weight[:, None] * earlier_X, jnp.sqrt(noise * inflation)
+    given = problem.y - weight * earlier_y - (split.others * X).sum(1)
+    model, y = whiten(paths._replace(loadings=paths.loadings * split.columns(X)), given, root**-2)
     step, periods = filter_step(paths.persistence), by_period(model, y, problem.observed)
     past, future = (
         jax.tree.map(lambda a, s=s: a[s], periods) for s in (slice(-horizon), slice(-horizon, None))
@@ -200,24 +230,30 @@ def _filter(
     centres = problem.y - root * jnp.concatenate([inside.error, after.error])
     deviations = root * jnp.sqrt(jnp.concatenate([inside.variance, after.variance]))
 
-    def simulate(carry: tuple[Belief, Array], inputs: tuple) -> tuple[tuple[Belief, Array], Array]:
+    def simulate(carry: tuple, inputs: tuple) -> tuple[tuple, Array]:
         """Draw a response and take it as observed, so that the draws are joint by the chain rule."""
-        belief, recent = carry
-        known, loadings, other, scale, innovation, feedback, normal = inputs
-        x = known + feedback * recent[jnp.clip(problem.lag - 1, 0, horizon - 1)]
-        period = Period(loadings * x[chosen] / scale, jnp.zeros(()), innovation, None)
+        belief, recent, last_row = carry
+        known, loadings, other, scale, weight, innovation, feedback, normal = inputs
+        row = known + feedback * recent[jnp.clip(problem.lag - 1, 0, horizon - 1)]
+        x = row - weight * last_row
+        period = Period(loadings * split.columns(x) / scale, jnp.zeros(()), innovation, None)
         error, variance, _ = step(belief, period)[1]
         belief = step(belief, period._replace(y=jnp.sqrt(variance) * normal - error))[0]
-        centre, deviation = (other * x).sum() - scale * error, scale * jnp.sqrt(variance)
+        centre, deviation = weight * recent[0] + (other * x).sum() - scale * error, scale * jnp.sqrt(variance)
         value = centre + deviation * normal
-        return (belief, jnp.concatenate([value[None], recent[:-1]])), jnp.stack([centre, deviation, value])
+        recent = jnp.concatenate([value[None], recent[:-1]])
+        return (belief, recent, row), jnp.stack([centre, deviation, value])
 
-    ahead = (a[-horizon:] for a in (problem.X, paths.loadings, others, root))
+    # Each simulated period but the first follows one that has been taken as observed.
+    later = jnp.arange(len(noise)) > len(noise) - horizon
+    chained = jnp.where(later, jnp.sqrt(noise), root), jnp.where(later, autocorrelation, weight)
+    ahead = (a[-horizon:] for a in (problem.X, paths.loadings, split.others, *chained))
     inputs = *ahead, future.next_innovation, problem.feedback, normals
-    simulated = lax.scan(simulate, (now, jnp.zeros(horizon)), inputs)[1].T
-    # A period whose predictors are simulated is normal only given the responses before it.
+    start = now, jnp.full(horizon, earlier_y[-horizon]), earlier_X[-horizon]
+    simulated = lax.scan(simulate, start, inputs)[1].T
+    # A period that depends on simulated responses is normal only given those.
     marginal = jnp.stack([centres, deviations, jnp.full_like(centres, jnp.nan)])
-    sequential = problem.feedback.any(1)[None] | (jnp.arange(3) == 2)[:, None]
+    sequential = (problem.feedback.any(1) | (autocorrelation != 0))[None] | (jnp.arange(3) == 2)[:, None]
     return jnp.concatenate(
         [marginal[:, :-horizon], jnp.where(sequential, simulated, marginal[:, -horizon:])], 1
     )

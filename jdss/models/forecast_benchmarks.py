@@ -15,6 +15,7 @@ _PERSISTENCE = 0.9999
 LOCAL_LEVEL = Specification.of(
     SpikeSlab("ssvs", InverseGamma(0.5, 0.001 / (1 - _PERSISTENCE**2)), persistence=_PERSISTENCE, static=0),
     "stochastic",
+    "normal",
 )
 
 

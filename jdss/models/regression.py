@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from jdss.base.data import Data
 from jdss.engine.chunk import Job
 from jdss.engine.step import Model
 from jdss.models.draw_type import draw_type
@@ -16,11 +17,14 @@ from jdss.priors.ngar import NGAR
 from jdss.priors.process import SpikeSlabProcess
 from jdss.priors.spike_slab.spec import MIXING_LAWS, SpikeSlab
 from jdss.priors.threshold import LatentThreshold
+from jdss.priors.two_part.prior import TwoPartPrior
+from jdss.priors.two_part.spec import TwoPart
 from jdss.volatility.noise import Noise
-from jdss.volatility.spec import ConstantVolatility, StochasticVolatility, StudentT
+from jdss.volatility.spec import ConstantVolatility, RobustErrors, StochasticVolatility, StudentT
 
-Prior = SpikeSlab | DoubleGamma | LatentThreshold | NGAR | SpikeSlabProcess | DynamicHorseshoe
+Prior = TwoPart | SpikeSlab | DoubleGamma | LatentThreshold | NGAR | SpikeSlabProcess | DynamicHorseshoe
 PRIORS: dict[str, Prior] = {
+    "two-part": TwoPart(),
     **{name: SpikeSlab(name) for name in MIXING_LAWS},
     "bayesian-lasso": DoubleGamma(1.0, 1.0),
     "double-gamma": DoubleGamma(),
@@ -31,7 +35,7 @@ PRIORS: dict[str, Prior] = {
     "dynamic-horseshoe-levels": DynamicHorseshoe("levels"),
 }
 VOLATILITIES = {"constant": ConstantVolatility(), "stochastic": StochasticVolatility()}
-ERRORS = {"normal": None, "student-t": StudentT()}
+ERRORS = {"normal": None, "student-t": StudentT(), "robust": RobustErrors()}
 SAMPLERS = ("default", "gibbs")
 
 MOST_CELLS = 2_500_000
@@ -44,7 +48,7 @@ class Specification:
 
     prior: Prior
     volatility: ConstantVolatility | StochasticVolatility
-    errors: StudentT | None
+    errors: RobustErrors | StudentT | None
     exempt: tuple[str, ...]
     constant: tuple[str, ...]
     standardize: bool
@@ -59,15 +63,18 @@ class Specification:
     @classmethod
     def of(
         cls,
-        prior: Any = "nmig",
-        volatility: Any = "constant",
-        errors: Any = "normal",
+        prior: Any = None,
+        volatility: Any = "stochastic",
+        errors: Any = "robust",
         exempt: Sequence[str] = (),
         constant: Sequence[str] = (),
         standardize: bool = True,
         sampler: str = "default",
     ) -> "Specification":
-        """From names or objects."""
+        """From names or objects. With no prior named, the published sweep gets the one that it is for."""
+        sampler = named_option("sampler", sampler, {name: name for name in SAMPLERS})
+        if prior is None:
+            prior = "two-part" if sampler == "default" else "nmig"
         return cls(
             named_option("prior", prior, PRIORS),
             named_option("volatility", volatility, VOLATILITIES),
@@ -75,36 +82,45 @@ class Specification:
             tuple(exempt),
             tuple(constant),
             bool(standardize),
-            named_option("sampler", sampler, {name: name for name in SAMPLERS}),
+            sampler,
         )
 
     def resolved(self, names: Sequence[str], intercept: bool) -> "Specification":
         """With the prior's defaults for these coefficients filled in, so that later ones cannot reach it."""
         if isinstance(self.prior, SpikeSlab):
             return replace(self, prior=self.prior.resolved(self._exempt(names, intercept), self.standardize))
+        if isinstance(self.prior, TwoPart):
+            return replace(self, prior=self.prior.resolved(self._exempt(names, intercept)))
         if isinstance(self.prior, SpikeSlabProcess):
             return replace(self, prior=self.prior.resolved(len(names)))
         return self
 
-    def model(self, names: Sequence[str], intercept: bool) -> Model:
-        """`names` begins with the intercept's, if there is one."""
+    def _model(self, names: Sequence[str], intercept: bool) -> Model:
         prior, exempt = self.resolved(names, intercept).prior, self._exempt(names, intercept)
-        noise = Noise(self.volatility.build(), self.errors.build() if self.errors else None)
+        serial = self.errors.serial() if isinstance(self.errors, RobustErrors) else None
+        noise = Noise(self.volatility.build(), self.errors.build() if self.errors else None, serial)
         constant = np.isin(names, self.constant)
         if isinstance(prior, SpikeSlab):
             return Model(prior.build(exempt, constant, self.sampler, intercept), noise)
+        if isinstance(prior, TwoPart):
+            return Model(prior.build(exempt, constant, intercept), noise)
         return Model(prior.build(exempt, constant), noise)
 
-    def scaling(self, y: np.ndarray, X: np.ndarray, names: Sequence[str], intercept: bool) -> Scaling:
-        if not self.standardize:
-            return Scaling.none(len(names))
-        return Scaling.of(y, X, intercept, np.isin(names, self.constant))
+    def posed(
+        self, y: np.ndarray, X: np.ndarray, names: Sequence[str], intercept: bool
+    ) -> tuple[Model, Data, Scaling]:
+        """`X` is time by predictor, with a column of ones first if there is an intercept."""
+        scaling = Scaling.none(len(names))
+        if self.standardize:
+            scaling = Scaling.of(y, X, intercept, np.isin(names, self.constant))
+        (prior, noise, _), data = self._model(names, intercept), scaling.data(y, X)
+        if isinstance(prior, TwoPartPrior):
+            prior = prior.suited(data, scaling.x_centre / scaling.x_unit, self.standardize)
+        return Model(prior, noise._replace(serial=noise.serial and noise.serial.suited(data))), data, scaling
 
     def job(self, y: np.ndarray, X: np.ndarray, names: Sequence[str], intercept: bool) -> tuple[Job, Scaling]:
-        """`X` is time by predictor, with a column of ones first if there is an intercept."""
         check_size(*X.shape)
-        model, scaling = self.model(names, intercept), self.scaling(y, X, names, intercept)
-        data = scaling.data(y, X)
+        model, data, scaling = self.posed(y, X, names, intercept)
         return Job(model._replace(stored=draw_type(y, X)), data, model.prior.first_tuning(data)), scaling
 
     def _exempt(self, names: Sequence[str], intercept: bool) -> np.ndarray:

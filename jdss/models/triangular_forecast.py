@@ -18,10 +18,12 @@ from scipy.special import logsumexp
 from jdss.engine.chunk import Arrays
 from jdss.engine.devices import working_on
 from jdss.engine.step import Model
-from jdss.models.forecast import carried_forward, padded_horizon
+from jdss.models.forecast import about_levels, carried_forward, padded_horizon
 from jdss.models.triangular import Structure, blocks, evenly
 from jdss.models.triangular_jobs import Padded
+from jdss.priors.interface import Levelled
 from jdss.statespace.diagonal import Diagonal
+from jdss.volatility.outliers import MEAN_INFLATION
 
 MOST_FUTURES, FEWEST_FUTURES = 4000, 200
 _MOST_CELLS = 50_000_000  # of all the futures
@@ -80,8 +82,9 @@ def _ahead(words: Array, numbers: Array, draws: Arrays, model: Model, horizon: i
         key = jax.random.fold_in(jax.random.wrap_key_data(words, impl="threefry2x32"), number)
         keys = jax.random.split(key, 3)
         beta = model.prior.outlook(keys[0], draw, horizon)
-        if isinstance(beta, Diagonal):
-            beta = carried_forward(keys[1], beta, draw["beta"].T)
+        if isinstance(beta, Diagonal | Levelled):
+            law = about_levels(beta, draw["beta"].T)
+            beta = law.coefficients(carried_forward(keys[1], law, draw["beta"].T))
         scale, mixed = (
             noise.outlook(keys[2], draw, 1, horizon)[1:]
             for noise in (model.noise._replace(tails=None), model.noise)
@@ -93,6 +96,8 @@ def _ahead(words: Array, numbers: Array, draws: Arrays, model: Model, horizon: i
 
 def tail_inflation(draws: Arrays) -> np.ndarray | float:
     """The variance of an error over its squared scale: ν / (ν − 2) for Student's t."""
+    if "outlier_rate" in draws:
+        return 1 + (MEAN_INFLATION - 1) * draws["outlier_rate"]
     return 1 + 2 / (draws["degrees_of_freedom"] - 2) if "degrees_of_freedom" in draws else 1.0
 
 

@@ -45,8 +45,9 @@ def pad(
     if size == 0:  # a prior needs a predictor, and one that is zero has no effect
         X, names = np.zeros((len(y), 1)), [""]
     extra = to - len(names)
-    model, scaling = specification.model(names, intercept), specification.scaling(y, X, names, intercept)
-    model = model._replace(prior=model.prior.padded(extra))
+    model, _, scaling = specification.posed(y, X, names, intercept)
+    # An equation's errors are the shocks whose covariance is wanted, so they are taken to be independent.
+    model = model._replace(prior=model.prior.padded(extra), noise=model.noise._replace(serial=None))
     scaling = scaling._replace(
         x_centre=np.pad(scaling.x_centre, (0, extra)),
         x_unit=np.pad(scaling.x_unit, (0, extra), constant_values=1.0),

@@ -1,6 +1,6 @@
 """What the engine asks of a prior on coefficient paths."""
 
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from jaxtyping import Array, PRNGKeyArray
@@ -8,8 +8,31 @@ from jaxtyping import Array, PRNGKeyArray
 from jdss.base.data import Data, NoiseView
 from jdss.statespace.diagonal import Diagonal
 
-# Over the sample and the periods after it: the law of β_t = loadings_t · b_t, or else β, time by predictor.
-Outlook = Diagonal | Array
+
+class Levelled(NamedTuple):
+    """β_t is `level` plus a deviation. The first coefficient also carries the deviations times `anchors`."""
+
+    deviations: Any  # their law, a `Diagonal`
+    level: Array
+    anchors: Array
+    last: Any  # the deviations in the sample's last period
+
+    def coefficients(self, deviations: Array) -> Array:
+        """Both are time by predictor."""
+        return self.level + deviations + self._carried(deviations)
+
+    def deviations_in(self, beta: Array) -> Array:
+        deviations = beta - self.level
+        return (deviations - self._carried(deviations)).at[-1].set(self.last)
+
+    def _carried(self, deviations: Array) -> Array:
+        first = np.arange(len(self.level)) == 0
+        return first * (deviations * self.anchors).sum(1, keepdims=True)
+
+
+# Over the sample and the periods after it: the law of β_t = loadings_t · b_t, the same about levels, or else
+# β, time by predictor.
+Outlook = Diagonal | Levelled | Array
 
 
 class PathPrior(Protocol):
@@ -26,6 +49,7 @@ class PathPrior(Protocol):
     ) -> tuple[Any, Array, dict[str, Array]]:
         """The next state, a shift of the log noise variances, and statistics to average over sweeps.
 
+        The shift may have a second entry, the tilt of `NoiseView.echo`.
         The statistics include `relevance`, by predictor, from 0 to 1: convergence is judged where it is high.
         """
 

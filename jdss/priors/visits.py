@@ -33,6 +33,7 @@ def visit_each(
     settings: Any,
     residual: Array,
     order: Array | None = None,
+    signal: Callable[[Any, Any], Array] = lambda row, setting: setting.x * row.beta,
 ) -> tuple[Any, Array, Array]:
     """Update the first `count` rows, or the first `count` of `order`, in turn.
 
@@ -44,11 +45,11 @@ def visit_each(
         j = i if order is None else take(order, i)
         # Row j is the same in both. Each device reads the one that spares it a copy.
         row, setting = take(rows if for_gpu.value else visited, j), take(settings, j)
-        y = residual + setting.x * row.beta
+        y = residual + signal(row, setting)
         row, report = if_due(
             i < count, visit(jax.random.fold_in(key, i), row, setting, y), (row, jnp.zeros(()))
         )
-        return put_next(visited, j, row), y - setting.x * row.beta, put_next(reports, i, report)
+        return put_next(visited, j, row), y - signal(row, setting), put_next(reports, i, report)
 
     width = len(rows.beta if order is None else order)
     return repeat_masked(count, width, body, (rows, residual, jnp.zeros(width)))

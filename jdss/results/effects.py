@@ -18,7 +18,8 @@ def behaviours(draws: dict[str, np.ndarray], held_constant: np.ndarray) -> dict[
     """By predictor, the share of the draws in which it behaves in each way; NaN with no indicators."""
     if "in_slab" not in draws:
         return dict.fromkeys(BEHAVIOURS, np.full(len(held_constant), np.nan))
-    ever, always = draws["in_slab"].any(3), draws["in_slab"].all(3)
+    ever, moving = draws["in_slab"].any(3), draws.get("deviating", draws["in_slab"])
+    always, level = moving.all(3), ever & ~moving.any(3)
     still = held_constant | (draws.get("persistence", 0) == 1)
-    cases = ~ever, always & still, always & ~still, ever & ~always
+    cases = ~ever, level | (always & still), always & ~still, ever & ~level & ~always
     return {name: case.mean((0, 1)) for name, case in zip(BEHAVIOURS, cases, strict=True)}

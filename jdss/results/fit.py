@@ -123,7 +123,7 @@ class Fit(BaseFit):
         return pd.DataFrame(labels | {name: values.T.ravel() for name, values in columns.items()})
 
     def volatility(self, level: float = 0.9) -> pd.DataFrame:
-        """The noise's standard deviation by period (its scale, for Student-t errors): mean, lower, upper."""
+        """The noise's standard deviation by period (outliers apart): mean, lower, upper."""
         deviation = np.sqrt(self.draws["sigma2"]).reshape(self.draws["beta"][:, :, 0, 0].size, -1)
         columns = np.stack([deviation.mean(0), *np.quantile(deviation, tails(level), axis=0)], 1)
         index = self.design.y.index
@@ -171,7 +171,7 @@ class Fit(BaseFit):
 
         `mean`, `sd`, `lower` and `upper` are of that average. `off`, `constant`, `drifting` and `switching`
         are probabilities that add to one: of being on in no period, in all with one value or with a moving
-        one, and in only some. They are NaN if the prior has no indicators.
+        one, and of switching on, off or between values. They are NaN if the prior has no indicators.
         """
         columns = {"mean": self.means["beta"].mean(1)} | average_spread(self.draws["beta"], level)
         held = self.predictors.isin(self.specification.constant)
@@ -179,7 +179,7 @@ class Fit(BaseFit):
 
     @property
     def outliers(self) -> pd.Series:
-        """By period, the probability that Student-t errors more than doubled the noise's scale.
+        """By period, the probability that the response is an outlier, with over twice the usual scale.
 
         It is zero under normal errors, and NaN where the response is missing.
         """
@@ -192,10 +192,9 @@ class Fit(BaseFit):
         design, j, t = self.design, self._position(predictor), find_period(self.design.y.index, time)
 
         def simulate_prior() -> np.ndarray:
-            roles = design.names, design.intercept
-            scaling = self.specification.scaling(design.y.to_numpy(), design.matrix, *roles)
-            prior = self.specification.model(*roles).prior
-            return prior_draws(prior, scaling, len(design.y), t, self.settings["seed"])[:, j]
+            given = design.y.to_numpy(), design.matrix, design.names, design.intercept
+            model, _, scaling = self.specification.posed(*given)
+            return prior_draws(model.prior, scaling, len(design.y), t, self.settings["seed"])[:, j]
 
         draws = self.draws["beta"][:, :, j, t].astype(float)
         return SampledMarginal(draws, self.means["beta"][j, t], simulate_prior)
@@ -251,8 +250,8 @@ class Fit(BaseFit):
         """What to say of a fit that has not converged."""
         return (
             f"not converged after {self.settings['sweeps']:,} sweeps a chain, in {quoted(self.unconverged)}: "
-            "extend the fit or run longer (more warmup, draws or max_draws), leave out predictors that "
-            "nearly repeat others, or allow for stochastic volatility or Student-t errors"
+            "extend the fit or run longer (more warmup, draws or max_draws), or leave out predictors that "
+            "nearly repeat others"
         )
 
     def __repr__(self) -> str:

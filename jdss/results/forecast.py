@@ -110,9 +110,10 @@ def make_forecast(fit: Fit, X_new: Any, steps: int | None, seed: int, device: st
     require_count("seed", seed, 0)
     design, specification = fit.design, fit.specification
     rows, y, lags = future_rows(design, X_new, steps), design.y.to_numpy(), own_lags(design)
+    model, _, scaling = specification.posed(y, design.matrix, design.names, design.intercept)
     prediction = predict(
-        specification.model(design.names, design.intercept),
-        specification.scaling(y, design.matrix, design.names, design.intercept),
+        model,
+        scaling,
         fit.draws,
         y,
         np.vstack([design.matrix, design.with_intercept(rows)]),

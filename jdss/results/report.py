@@ -122,13 +122,16 @@ def _noise(fit: Fit, level: float) -> Section:
     y, noise = fit.design.y, fit.volatility(level)["mean"]
     amount = partial(fit.design.units.amount, y.name)
     explained = 1 - ((y - fit.fitted) ** 2).mean() / y.var(ddof=0)
-    measure = "scale" if fit.specification.errors else "standard deviation"
+    measure = "scale" if "degrees_of_freedom" in fit.draws else "standard deviation"
     text = (
         f"The fitted values account for {max(explained, 0):.0%} of the variance of {_response(fit)}. They "
         "use the whole sample, so this overstates how well the model forecasts. "
     )
-    if fit.specification.errors:
+    if "outlier_scale" in fit.draws:
         text += _outliers(fit)
+    if np.mean((autocorrelation := fit.draws.get("autocorrelation", np.zeros(1))) != 0) > 0.5:
+        text += f"The errors have an autocorrelation of about {autocorrelation.mean():.2f}, and the noise "
+        text += "is what is new in each. "
     if fit.draws["sigma2"].ndim == 2:
         text += f"The noise has a {measure} of {amount(noise.iloc[0])}, taken to be constant."
         return Section("Fit and noise", [text, fit.plot("fitted")])
@@ -210,7 +213,7 @@ def _effects(fit: Fit, level: float) -> Section:
         table = table.join(effects[list(BEHAVIOURS)].map(_percent))
         text += (
             " Then how probably it is off throughout, on throughout and constant, on throughout and "
-            "drifting, or switching on and off."
+            "drifting, or switching: on, off, or between values."
         )
     return Section("Average effects", [text, table], folded=len(table) > 15)
 

@@ -56,8 +56,8 @@ def arguments_of(kind: type, given: Mapping[str, Any]) -> dict[str, Any]:
 def model_part(option: str, settings: dict[str, Any]) -> Any:
     """The prior, volatility or errors that a TOML table describes: a `name`, and fields to change."""
     changes = dict(settings)
-    names = {option: changes.pop("name")} if "name" in changes else {}
     published = option == "prior" and changes.pop("published", False)
+    names = {option: changes.pop("name")} if "name" in changes else {"prior": "nmig"} if published else {}
     if not isinstance(published, bool):
         raise ValueError(f"[prior]: published must be true or false, not {published!r}")
     part = getattr(Specification.of(**names), option)

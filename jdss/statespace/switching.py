@@ -66,6 +66,10 @@ class Counts(NamedTuple):
         return cls(first, entries, k.shape[-1] - 1 - on - entries, exits, on - exits)
 
     @property
+    def periods_on(self) -> Array:
+        return self.first + self.entries + self.stays_on
+
+    @property
     def never(self) -> Array:
         return ~self.first & (self.entries == 0)
 

@@ -20,7 +20,7 @@ from jdss.studies.cells import Case, Cell
 _GRID: dict[str, Any] = {
     "designs": ["switching"],
     "sizes": None,
-    "priors": ["nmig"],
+    "priors": ["two-part"],
     "replications": 10,
     "seed": 0,
     "level": 0.9,
@@ -28,7 +28,7 @@ _GRID: dict[str, Any] = {
     "out": None,
     "wait": 600,
 }
-_MODEL = {"volatility": "constant", "errors": "normal", "standardize": True, "sampler": "default"}
+_MODEL = {"volatility": "stochastic", "errors": "robust", "standardize": True, "sampler": "default"}
 _SCHEDULE = asdict(Schedule())
 _DEFAULTS: dict[str, Any] = _GRID | _MODEL | _SCHEDULE | {"intercept": False, "device": "auto"}
 _BATCH_CELLS = 500_000  # periods times predictors, over a batch: about 8 GB of draws

@@ -5,7 +5,7 @@ from numbers import Real
 
 import numpy as np
 
-from jdss.base.checks import require_positive
+from jdss.base.checks import require_chance, require_positive
 from jdss.distributions.families import (
     Beta,
     Gamma,
@@ -17,6 +17,8 @@ from jdss.distributions.families import (
 )
 from jdss.distributions.hyperpriors import ProbabilityPrior, VariancePrior
 from jdss.volatility.constant import ConstantVariance
+from jdss.volatility.outliers import Outliers
+from jdss.volatility.serial import Serial
 from jdss.volatility.stochastic import StochasticVariance
 from jdss.volatility.tails import StudentTails
 
@@ -86,3 +88,27 @@ class StudentT:
         return StudentTails(
             VariancePrior.of(self.freedom if isinstance(self.freedom, Gamma) else self.freedom - 2)
         )
+
+
+@dataclass(frozen=True)
+class RobustErrors:
+    """Normal errors that learn whether they have outliers, and whether they are autocorrelated.
+
+    Attributes:
+        outlying: The chance that any period can be an outlier.
+        correlated: The chance that the autocorrelation is not zero, in which case it is uniform. It is
+            zero where the response's last value is among the predictors, and in a system of equations.
+    """
+
+    outlying: float = 0.5
+    correlated: float = 0.5
+
+    def __post_init__(self) -> None:
+        for name, chance in vars(self).items():
+            require_chance(name, chance)
+
+    def build(self) -> Outliers | None:
+        return Outliers(np.float64(self.outlying)) if self.outlying else None
+
+    def serial(self) -> Serial | None:
+        return Serial(np.float64(self.correlated)) if self.correlated else None

@@ -17,6 +17,8 @@ from jdss.modes.process_start import _likeliest_spells
 from jdss.priors.ngar import _relative_variance
 from jdss.priors.process import SpikeSlabProcess
 from jdss.priors.threshold import Autoregression
+from jdss.priors.two_part import levels
+from jdss.priors.two_part.spec import TwoPart
 from jdss.statespace import diagonal, particles, scalar, switching
 
 pytestmark = pytest.mark.usefixtures("x64")
@@ -45,6 +47,13 @@ def forecast_filter(key, z, y):
     return recur(step, diagonal.first_belief(model), periods)
 
 
+def moved_levels(key, z, y):
+    prior, on = TwoPart().build(*np.zeros((2, 6), bool)).levels, z[1, :6] > 0
+    evidence, _ = levels.Evidence.of(autoregressions(z[:, :6])._replace(persistence=jnp.ones(6)), y)
+    given = levels.Levels(on, jnp.zeros(6)), jnp.zeros(6), np.ones(6, bool), evidence, 1 - np.eye(6)
+    return levels.move_levels(key, prior, *given)
+
+
 def filtered_particles(chain):
     return lambda key, z, y: particles.redraw_path(
         key, chain, lambda b: jnp.where(jnp.abs(b) > 0.1, b, 0.0), z[:, 0] ** 2, y, z[:, 1] + 0.2
@@ -67,6 +76,7 @@ FURTHER = {
     "Markov chain": (lambda key, z, y: CHAIN.simulate(key, z[1, :3] > 0, PERIODS), 1),
     **{f"joint draw of {states}": (joint_draw(states), 5) for states in (1, 3, 7, 13)},
     "forecast's filter": (forecast_filter, 1),
+    "levels": (moved_levels, 1 + levels.ROUNDS),
     "NGAR": (lambda key, z, y: _relative_variance(z.T[:7], 0.5, 0.9, 0.1), 1),
     "threshold particles": (filtered_particles(Autoregression(DYNAMICS)), 2),
     "process particles": (filtered_particles(PROCESS), 2),

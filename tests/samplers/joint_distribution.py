@@ -19,7 +19,7 @@ from jdss.base.loops import CPU_COMPILER_OPTIONS, each, for_gpu, fusing
 from jdss.engine.step import State, sweep
 
 FALSE_ALARMS = 1e-5  # for one test, over all its statistics
-PERIODS, PREDICTORS = 7, 3
+PERIODS, PREDICTORS, GAP = 7, 3, 4
 _WIDE = {"level_variance", "drift_variance", "variance", "shape", "threshold", "latent_variance"}
 
 
@@ -35,11 +35,24 @@ def statistics(model, state, data):
     beta = state.paths.beta
     values = model.prior.record(state.paths) | model.noise.record(state.noise)
     values = {name: jnp.asarray(value, float) for name, value in values.items()}
-    residual = data.residual(beta) * jnp.exp(-state.noise.log_variance() / 2)
+    residual = model.noise.independent(state.noise, data).residual(beta) * jnp.exp(
+        -state.noise.log_variance() / 2
+    )
     values |= {"beta": beta, "size": jnp.abs(beta), "step": jnp.abs(jnp.diff(beta)), "misfit": residual**2}
     values |= {"pairs": beta * jnp.roll(beta, 1, 0), "mean misfit": jnp.mean(residual**2)}
+    if "level" in values:
+        k, on = values["deviating"], state.paths.parts.levels.on
+        deviation = beta - values["level"][:, None]
+        values |= {"level on": on, "levels on": on.sum(), "both parts": on * k.max(1)}
+        values |= {"neighbours on": on & jnp.roll(on, 1), "anchored and on": values["anchored"] * k.max(1)}
+        values["level and deviation"] = values["level"] * deviation.mean(1)
+        values["intercept's load"] = deviation[0] @ deviation[1:].T * values["anchored"][1:]
+    if "autocorrelation" in values:
+        errors = data.residual(beta)
+        values["correlated"] = values["autocorrelation"] != 0
+        values["echo"] = values["autocorrelation"] * errors * jnp.roll(errors, 1)
     if "switching" in values:
-        k, static = values["in_slab"], values["persistence"] == 1
+        k, static = values.get("deviating", values["in_slab"]), values["persistence"] == 1
         values |= {"never": k.max(1), "always": k.min(1), "switches": jnp.abs(jnp.diff(k)).sum(1)}
         values |= {"static": static, "static and on": static * k.mean(1), "number on": k.max(1).sum()}
         values["slab when on"] = jnp.log(values["slab_variance"]) * k.mean(1)
@@ -53,7 +66,15 @@ def statistics(model, state, data):
 def _experiment(key, model, X, observed, tuning, sweeps, replicates, gpu_loops):
     def with_new_response(key, state):
         noise = jnp.exp(state.noise.log_variance() / 2) * jax.random.normal(key, observed.shape)
-        return Data((X * state.paths.beta).sum(0) + noise, X, observed)
+        if not model.noise.serial:
+            return Data((X * state.paths.beta).sum(0) + noise, X, observed)
+        y, beta, rho, last = [], state.paths.beta, state.noise.autocorrelation, None
+        for t in range(PERIODS):
+            weight = 0.0 if last is None else rho ** (t - last)
+            carried = 0.0 if last is None else weight * (y[last] - X[:, last] @ beta[:, t])
+            y.append(X[:, t] @ beta[:, t] + carried + noise[t] * jnp.sqrt((1 - weight**2) / (1 - rho**2)))
+            last = last if t == GAP else t
+        return Data(jnp.stack(y), X, observed)
 
     def replicate(key):
         keys = jax.random.split(key, 4)
@@ -84,7 +105,7 @@ def departures(model, tuning, *, sweeps=12, replicates=6000, gpu_loops=False, fr
     `fresh` traces again, so that a planted error is compiled in.
     """
     experiment = _jit(partial(_experiment)) if fresh else _compiled
-    observed = np.arange(PERIODS) != 4
+    observed = np.arange(PERIODS) != GAP
     with jax.enable_x64(True):
         given = jax.random.key(1), model, predictors(), observed, tuning, sweeps, replicates, gpu_loops
         before, after = jax.tree.map(np.asarray, experiment(*given))

@@ -8,15 +8,16 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, PRNGKeyArray
 
 from jdss.base.data import NoiseView
 from jdss.base.loops import for_gpu, put, repeat, select, take
-from jdss.base.metropolis import stride, walk_in_turns
+from jdss.base.metropolis import leap, stride, walk_in_turns
 from jdss.distributions.categorical import pick
-from jdss.priors.spike_slab.coefficient import Setting
+from jdss.priors.spike_slab.coefficient import Coefficient, Setting
 from jdss.priors.spike_slab.scales import ScalePrior, Scales
 from jdss.priors.spike_slab.spells import flip_run
 from jdss.priors.spike_slab.tuning import MOST_BLOCK_STEPS, Tuning
@@ -27,6 +28,7 @@ from jdss.statespace.switching import Counts, Pattern
 FLIP, SWAP = 0.15, 0.35
 PAIRED = 0.3  # the share of the moves on spells that change two
 DRIFT_STEP = 0.8
+TILT = 0.5  # the share of all moves that also tilt an autocorrelation that is not zero
 
 
 class Traits(NamedTuple):
@@ -44,7 +46,7 @@ class Traits(NamedTuple):
 
 class Position(NamedTuple):
     rows: Traits
-    shift: Array  # added to every log noise variance
+    shift: Array  # what is added to every log noise variance, and the tilt of the errors' autocorrelation
     common: Array  # as in `ScalePrior`
 
 
@@ -65,8 +67,34 @@ def draw_coefficients(
     return paths.T * prior.deviation(scales, in_slab)
 
 
+class Earlier(NamedTuple):
+    """A block's x, the intercept's and y, as in `Echo.earlier`, over the noise's standard deviation."""
+
+    x: Array
+    ones: Array
+    y: Array  # less the coefficients outside the block
+
+    @classmethod
+    def of(
+        cls,
+        noise: NoiseView,
+        beta: Array,
+        members: Array,
+        present: Array,
+        rows: Coefficient,
+        settings: Setting,
+    ) -> "Earlier | None":
+        """`beta` is everyone's, and `rows` are the block's part of it."""
+        if noise.echo is None:
+            return None
+        data, root = noise.echo.earlier, jnp.sqrt(noise.precision)
+        x, ones = jnp.where(present[:, None], data.X[members] * root[None], 0.0), data.X[:1] * root[None]
+        inside = (settings._replace(x=x, ones=ones).column(rows.scales) * rows.beta).sum(0)
+        return cls(x, ones, root * data.residual(beta) + inside)
+
+
 class Block(NamedTuple):
-    """What stays fixed while a block moves. Rows that are not `present` are padding, with x = 0."""
+    """What stays fixed while a block moves. Rows that are not `present` count in the likelihood alone."""
 
     prior: ScalePrior
     settings: Setting
@@ -75,9 +103,11 @@ class Block(NamedTuple):
     noise: NoiseView
     members: Array  # each row's place among all the predictors
     log_outside: Callable[[Array], Array]  # the prior of `common`, and of the other predictors given it
+    earlier: Earlier | None
 
     def move(self, key: PRNGKeyArray, scales: Scales, in_slab: Pattern, tuning: Tuning) -> Position:
-        affinity, observations = self._affinity(), (self.noise.precision > 0).sum()
+        affinity = likeness(self.settings.x, self.present)
+        observations = (self.noise.precision > 0).sum()
 
         def propose(turn: Array, uniforms: Array, position: Position) -> tuple[Position, Array]:
             block = self._replace(prior=self.prior._replace(common=position.common))
@@ -90,20 +120,36 @@ class Block(NamedTuple):
             place = (turn + 1e-6) / tuning.block_steps if for_gpu.value else uniforms[7]
             kind = jnp.where(place < tuning.mix[0], 0, 1 + (place >= tuning.mix[1]))
             position, hastings = lax.switch(kind, moves, uniforms, position)
-            nudge = self.noise.movable * stride(uniforms[6]) / jnp.sqrt(observations + 1.0)
+            tilting = (uniforms[8] < TILT) & (self.noise.echo.movable if self.noise.echo else False)
+            nudge = jnp.stack([self.noise.movable * stride(uniforms[6]), tilting * leap(uniforms[9], 1.0)])
+            nudge /= jnp.sqrt(observations + 1.0)
             return position._replace(shift=position.shift + nudge), hastings
 
-        start = Position(Traits.of(scales, in_slab, self.settings.x), jnp.zeros(()), self.prior.common)
+        start = Position(Traits.of(scales, in_slab, self.settings.x), jnp.zeros(2), self.prior.common)
         log_density = partial(self._log_density, observations)
-        return walk_in_turns(key, start, log_density, propose, 8, MOST_BLOCK_STEPS, tuning.block_steps)[0]
+        return walk_in_turns(key, start, log_density, propose, 10, MOST_BLOCK_STEPS, tuning.block_steps)[0]
+
+    def shifted(self, shift: Array) -> tuple[Setting, Array, Array | float]:
+        """The settings and y under the shifted noise, and the tilt's own term in the log density."""
+        root, settings = jnp.exp(-shift[0] / 2), self.settings
+        if self.earlier is None or self.noise.echo is None:
+            x, ones, y = jax.tree.map(lambda a: a * root, (settings.x, settings.ones, self.y))
+            return settings._replace(x=x, ones=ones), y, 0.0
+        now, before, term = self.noise.echo.tilted(shift[1])
+        given = (
+            (settings.x, settings.ones, self.y),
+            self.earlier._replace(x=self.earlier.x[: len(settings.x)]),
+        )
+        x, ones, y = (a if a is None else (a * now + b * before) * root for a, b in zip(*given, strict=True))
+        return settings._replace(x=x, ones=ones), y, term
 
     def _log_density(self, observations: Array, position: Position) -> Array:
         (scales, in_slab, counts, _), shift, common = position
-        root = jnp.exp(-shift / 2)
-        model = state_space(self.prior, scales, in_slab, self.settings.x * root)
+        settings, y, term = self.shifted(shift)
+        model = state_space(self.prior, scales, in_slab, settings.column(scales))
         each = self.settings.log_prior(self.prior._replace(common=common), scales, counts)
-        likelihood = diagonal.log_likelihood(model, self.y * root) - observations * shift / 2
-        return likelihood + jnp.where(self.present, each, 0.0).sum() + self.noise.log_prior(shift)
+        likelihood = diagonal.log_likelihood(model, y) - observations * shift[0] / 2 + term
+        return likelihood + jnp.where(self.present, each, 0.0).sum() + self.noise.log_prior(shift[0])
 
     def _move_spells(self, tuning: Tuning, uniforms: Array, position: Position) -> tuple[Position, Array]:
         """At one cut in time, flip a run of one row's pattern, or of two rows'.
@@ -173,9 +219,9 @@ class Block(NamedTuple):
         drift = rows.energy * slab * (rows.scales.dynamics().innovation + 0.002)
         return jnp.where(self.present & ~rows.counts.never, jnp.sqrt(drift + 1e-3), 0.0)
 
-    def _affinity(self) -> Array:
-        """Symmetric weights for choosing whom to swap with: high between correlated predictors."""
-        x, present = self.settings.x, self.present
-        products, squares = (x[:, None] * x[None]).sum(-1), (x * x).sum(-1) + 1e-100
-        pairs = present[:, None] & present[None] & ~jnp.eye(len(x), dtype=bool)
-        return jnp.where(pairs, 0.1 + products**2 / (squares[:, None] * squares[None]), 0.0)
+
+def likeness(x: Array, present: Array) -> Array:
+    """Symmetric weights for choosing two rows to move together: high between correlated predictors."""
+    products, squares = (x[:, None] * x[None]).sum(-1), (x * x).sum(-1) + 1e-100
+    pairs = present[:, None] & present[None] & ~jnp.eye(len(x), dtype=bool)
+    return jnp.where(pairs, 0.1 + products**2 / (squares[:, None] * squares[None]), 0.0)

@@ -1,6 +1,6 @@
 """Moves on one coefficient given the other paths, with its own path b integrated out."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -33,13 +33,28 @@ class Setting(NamedTuple):
     x: Array  # the predictor, divided by the noise's standard deviation
     law: PatternLaw
     log_attention: Array  # of the chance that a sweep visits the coefficient while it is off throughout
+    offset: Any = None  # what centring took from the predictor
+    ones: Any = None  # the intercept's x
+
+    def column(self, scales: Scales) -> Array:
+        """What the coefficient multiplies."""
+        if self.offset is None:
+            return self.x
+        return self.x + (scales.anchored * self.offset)[..., None] * self.ones
+
+    def log_anchor_prior(self, prior: ScalePrior, scales: Scales) -> Array | float:
+        if self.offset is None:
+            return 0.0
+        chance = prior.anchoring(scales, self.offset)
+        return jnp.log(jnp.where(scales.anchored, chance, 1 - chance))
 
     def by_kind(self, counts: Counts, static: Array) -> Array:
         """The prior of k and `static`, times the chance of the visit that is under way."""
         return self.law.by_kind(counts, static) + jnp.where(counts.never, self.log_attention, 0.0)[..., None]
 
     def log_prior(self, prior: ScalePrior, scales: Scales, counts: Counts) -> Array:
-        return any_kind(self.by_kind(counts, scales.static) + prior.log_density(scales))
+        rest = any_kind(self.by_kind(counts, scales.static) + prior.log_density(scales))
+        return rest + self.log_anchor_prior(prior, scales)
 
 
 def move_scales(
@@ -56,9 +71,10 @@ def move_scales(
     drifting, static = (setting.by_kind(counts, jnp.array(flag)) for flag in (False, True))
 
     def log_density(scales: Scales) -> Array:
-        loadings = setting.x * prior.deviation(scales, row.in_slab)
+        loadings = setting.column(scales) * prior.deviation(scales, row.in_slab)
         likelihood = scalar_log_likelihood(scales.dynamics(), loadings, y)
-        return likelihood + any_kind(prior.log_density(scales) + jnp.where(scales.static, static, drifting))
+        rest = any_kind(prior.log_density(scales) + jnp.where(scales.static, static, drifting))
+        return likelihood + rest + setting.log_anchor_prior(prior, scales)
 
     def propose(uniforms: Array, scales: Scales) -> tuple[Scales, ArrayLike]:
         return prior.propose(uniforms, scales, step, ~counts.never)
@@ -67,9 +83,9 @@ def move_scales(
     return walk(key, row.scales, log_density, propose, 4, most, steps, lambda u: (u[3] < WALK) / WALK)
 
 
-def both_loadings(prior: ScalePrior, scales: Scales, x: Array) -> Array:
+def both_loadings(prior: ScalePrior, scales: Scales, setting: Setting) -> Array:
     """Time by (spike, slab)."""
-    return x[:, None] * prior.deviation(scales, jnp.arange(2) > 0)[None]
+    return setting.column(scales)[:, None] * prior.deviation(scales, jnp.arange(2) > 0)[None]
 
 
 class Chosen(NamedTuple):
@@ -90,7 +106,7 @@ def move_pattern(
     """
     keys, k = jax.random.split(key, 3), row.in_slab
     dynamics = prior.carry_over(row.scales, ~Counts.of(k).never, True).dynamics()
-    proposal = kim_filter(setting.law.chain, dynamics, both_loadings(prior, row.scales, setting.x), y)[0]
+    proposal = kim_filter(setting.law.chain, dynamics, both_loadings(prior, row.scales, setting), y)[0]
     options = jnp.stack([jnp.zeros_like(k), jnp.ones_like(k), k, proposal.draw(keys[0])])
     counts, (weight, filtered) = Counts.of(options), _log_weights(prior, row, setting, y, options)
     each = Chosen(filtered.mean.T, filtered.variance.T, ~(counts.never | counts.always))
@@ -107,7 +123,7 @@ def move_pattern(
 
 def draw_path(key: PRNGKeyArray, prior: ScalePrior, row: Coefficient, setting: Setting, y: Array) -> Array:
     """b given everything else."""
-    loadings = setting.x * prior.deviation(row.scales, row.in_slab)
+    loadings = setting.column(row.scales) * prior.deviation(row.scales, row.in_slab)
     return draw_scalar_path(key, row.scales.dynamics(), loadings, y)
 
 
@@ -115,7 +131,7 @@ def move_edges(
     key: PRNGKeyArray, prior: ScalePrior, row: Coefficient, setting: Setting, y: Array, path: Array
 ) -> Pattern:
     """All of k given b, among the patterns that switch: there the prior is the Markov chain's alone."""
-    k = given_state(setting.law.chain, both_loadings(prior, row.scales, setting.x), y, path).draw(key)
+    k = given_state(setting.law.chain, both_loadings(prior, row.scales, setting), y, path).draw(key)
     return jnp.where((k != k[0]).any(), k, row.in_slab)
 
 
@@ -137,7 +153,7 @@ def _log_weights(
     prior: ScalePrior, row: Coefficient, setting: Setting, y: Array, options: Pattern
 ) -> tuple[Array, Update]:
     """The exact log posterior of each of several patterns, up to a constant, and the filter under each."""
-    counts, loadings = Counts.of(options), both_loadings(prior, row.scales, setting.x)
+    counts, loadings = Counts.of(options), both_loadings(prior, row.scales, setting)
     scales = _with_pattern(prior, row, options, counts.never).scales
     loadings = jnp.where(options.T, loadings[:, 1:], loadings[:, :1])
     filtered = scalar_filter(scales.dynamics(), loadings, y)

@@ -65,7 +65,7 @@ def _visit(
         row = coefficient.flip_pattern(keys[1], prior, row, setting, y)
     weights = setting.by_kind(Counts.of(row.in_slab), row.scales.static) + prior.log_density(row.scales)
     switching = draw_kind(keys[2], weights) == SWITCHING
-    loadings = coefficient.both_loadings(prior, row.scales, setting.x)
+    loadings = coefficient.both_loadings(prior, row.scales, setting)
     k = single_site_sweep(keys[3], setting.law.chain, row.scales.dynamics(), loadings, y, row.in_slab)
     row = row._replace(in_slab=jnp.where(switching, k, row.in_slab))
     beta = coefficient.draw_path(keys[4], prior, row, setting, y) * prior.deviation(row.scales, row.in_slab)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, ArrayLike, PRNGKeyArray
 
 from jdss.base.odds import log_sides
@@ -85,6 +86,11 @@ class PatternPrior(NamedTuple):
         )
         chain = Chain(*(jnp.broadcast_to(logit, never.shape) for logit in rates[3:]))
         return PatternLaw(drifting, static, chain)
+
+    def padded(self, extra: int) -> "PatternPrior":
+        rates, *masks, absent = self
+        absent = np.pad(absent, (0, extra), constant_values=True)
+        return self._make([rates, *(np.pad(mask, (0, extra)) for mask in masks), absent])
 
     def draw_rates(self, key: PRNGKeyArray, kind: Array, static: Array, n: Counts, shared: bool) -> Rates:
         relevant, switching = kind != NEVER, kind == SWITCHING

@@ -12,15 +12,14 @@ from jaxtyping import Array, PRNGKeyArray
 
 from jdss.base.data import Data, NoiseView
 from jdss.base.loops import fused
-from jdss.priors.interface import Outlook
 from jdss.priors.spike_slab import tuning
 from jdss.priors.spike_slab.coefficient import Coefficient
 from jdss.priors.spike_slab.gibbs import published_sweep
-from jdss.priors.spike_slab.patterns import NEVER, SWITCHING, PatternPrior, Rates, draw_kind
+from jdss.priors.spike_slab.patterns import NEVER, SWITCHING, PatternLaw, PatternPrior, Rates, draw_kind
 from jdss.priors.spike_slab.scales import ScalePrior, Scales
 from jdss.priors.spike_slab.sweep import Plan, default_sweep
 from jdss.priors.spike_slab.tuning import Tuning
-from jdss.statespace.diagonal import accumulate, stationary
+from jdss.statespace.diagonal import Diagonal, accumulate, stationary
 from jdss.statespace.switching import Chain, Counts
 
 
@@ -65,34 +64,33 @@ class SpikeSlabPrior:
     def update(
         self, key: PRNGKeyArray, state: SpikeSlabState, data: Data, noise: NoiseView, tuned: Tuning
     ) -> tuple[SpikeSlabState, Array, dict[str, Array]]:
-        keys, law = jax.random.split(key, 4), self.patterns.law(state.rates)
+        keys, law = jax.random.split(key), self.patterns.law(state.rates)
         prior = self.scales._replace(common=state.common)
         given = keys[0], prior, law, Coefficient(*state[:3]), data, noise
         if self.sampler == "default":
             rows, counts, shift, common, tally = default_sweep(*given, tuned, self.plan)
-            prior = prior._replace(common=common)
         else:
             rows = published_sweep(*given, self.plan.method, self.sampler == "extended gibbs")
             counts, shift, tally = Counts.of(rows.in_slab), jnp.zeros(()), jnp.zeros(2)
-
-        def draw_shared(counts: Counts, scales: Scales) -> tuple[Scales, Array, Rates, Array]:
-            kind = draw_kind(keys[1], law.by_kind(counts, scales.static) + prior.log_density(scales))
-            rates = self.patterns.draw_rates(keys[2], kind, scales.static, counts, self.shared)
-            common, scales = prior.move_common(keys[3], scales, kind != NEVER)
-            return scales, kind, rates, common
-
-        scales, kind, rates, common = fused(draw_shared, counts, rows.scales)
+            common = state.common
+        scales, kind, rates, common = fused(self.draw_shared, keys[1], law, common, counts, rows.scales)
         state = SpikeSlabState(scales, rows.in_slab, rows.beta, kind, rates, common)
-        relevance = (counts.first + counts.entries + counts.stays_on) / len(data.y)
+        relevance = counts.periods_on / len(data.y)
         info = {"relevance": relevance, "ever_included": ~counts.never, "in_slab": rows.in_slab}
         return state, shift, info | {"scale_moves": tally}
 
+    def draw_shared(
+        self, key: PRNGKeyArray, law: PatternLaw, common: Array, counts: Counts, scales: Scales
+    ) -> tuple[Scales, Array, Rates, Array]:
+        """The kinds, and given them the rates and the typical drift, which some scales follow."""
+        keys, prior = jax.random.split(key, 3), self.scales._replace(common=common)
+        kind = draw_kind(keys[0], law.by_kind(counts, scales.static) + prior.log_density(scales))
+        rates = self.patterns.draw_rates(keys[1], kind, scales.static, counts, self.shared)
+        common, scales = prior.move_common(keys[2], scales, kind != NEVER)
+        return scales, kind, rates, common
+
     def padded(self, extra: int) -> "SpikeSlabPrior":
-        rates, *masks, absent = self.patterns
-        absent = np.pad(absent, (0, extra), constant_values=True)
-        return replace(
-            self, patterns=PatternPrior._make([rates, *(np.pad(m, (0, extra)) for m in masks), absent])
-        )
+        return replace(self, patterns=self.patterns.padded(extra))
 
     def first_tuning(self, data: Data) -> Tuning:
         return tuning.first_tuning(data)
@@ -110,12 +108,12 @@ class SpikeSlabPrior:
             "spike_variance": jnp.exp(spike),
             "scale": jnp.exp(state.scales.log_scale),
             "persistence": state.scales.dynamics().persistence,
-            "typical_drift": self.scales.pooled * jnp.exp(self.scales.log_drift + state.common),
+            "typical_drift": self.scales.pooled * jnp.exp(self.scales.log_typical_drift(state.common)),
             "switching": state.kind == SWITCHING,
             **dict(zip(names, rates, strict=True)),
         }
 
-    def outlook(self, key: PRNGKeyArray, draw: dict[str, Array], horizon: int) -> Outlook:
+    def outlook(self, key: PRNGKeyArray, draw: dict[str, Array], horizon: int) -> Diagonal:
         last = draw["in_slab"][:, -1]
         chain = Chain(*(logit(draw[name]) for name in ("start_rate", "entry_rate", "exit_rate")))
         ahead = jnp.where(draw["switching"][:, None], chain.simulate(key, last, horizon), last[:, None])

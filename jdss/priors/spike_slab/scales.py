@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax.scipy.special import logit
 from jax.scipy.stats import logistic
 from jaxtyping import Array, ArrayLike, PRNGKeyArray
@@ -27,6 +28,7 @@ class Scales(NamedTuple):
     log_spike_mix: Array  # w
     logit_persistence: Array  # φ; it follows its prior while the coefficient is static
     static: Array
+    anchored: Any = None  # whether it multiplies its predictor uncentred; None where it never does
 
     def dynamics(self) -> Dynamics:
         return persistence_dynamics(jnp.where(self.static, jnp.inf, self.logit_persistence))
@@ -40,10 +42,25 @@ class ScalePrior(NamedTuple):
     log_ratio: Any  # r
     # For a `Drift`, `persistence` is the law of logit φ less log(memory + τ² / v) and a constant.
     pooled: Any  # whether it is one
-    log_drift: Any  # the prior mean of log v
-    pooling: Any  # its prior standard deviation
+    pooling: Any  # the prior standard deviation of log v
+    log_drift: Any  # its prior mean
     log_memory: Any
+    log_fastest: Any
     common: Any = 0.0  # log v less its prior mean, as of this sweep
+
+    def times(self, size: float, step: float) -> "ScalePrior":
+        """With the coefficients' variances multiplied by `size`, and their drifts by `step`."""
+        drifts = {name: getattr(self, name) + np.log(step) for name in ("log_drift", "log_fastest")}
+        return self._replace(scale=self.scale.times(size), **drifts)
+
+    def log_typical_drift(self, common: ArrayLike) -> Array:
+        """log v, under its ceiling."""
+        return -jnp.logaddexp(-self.log_drift - common, -self.log_fastest)
+
+    def anchoring(self, scales: Scales, offset: Array) -> Array:
+        """The chance of being anchored: a half, but far less where the mean would then drift too fast."""
+        step = jnp.exp(self.log_variances(scales)[1] - self.log_fastest) * scales.dynamics().innovation
+        return 0.5 / (1 + (step * offset**2 / 2) ** 4)
 
     def log_variances(self, scales: Scales) -> tuple[Array, Array]:
         """Of the spike and of the slab."""
@@ -112,7 +129,8 @@ class ScalePrior(NamedTuple):
 
     def _location(self, scales: Scales, relevant: ArrayLike) -> Array:
         """Predictors that are never on say nothing of the typical drift, so they keep its prior mean."""
-        by_size = self.log_variances(scales)[1] - self.log_drift - relevant * self.common
+        drift = jnp.where(relevant, self.log_typical_drift(self.common), self.log_typical_drift(0.0))
+        by_size = self.log_variances(scales)[1] - drift
         typical = jnp.logaddexp(self.log_memory, by_size)
         return jnp.where(self.pooled, typical - self.persistence.centre, 0.0)
 
@@ -150,6 +168,11 @@ class ScalePrior(NamedTuple):
             logit_persistence=scales.logit_persistence + self.persistence.free * speed,
             static=scales.static ^ toggle,
         )
+        if scales.anchored is not None:  # a toggle is of `static`, of the anchor, or of both
+            moved = moved._replace(
+                static=scales.static ^ (toggle & (uniforms[2] < 2 / 3)),
+                anchored=scales.anchored ^ (toggle & (uniforms[2] > 1 / 3)),
+            )
         return moved, jnp.where(walking, 0.0, ~toggle * hastings + more)
 
     def draw_scale(self, key: PRNGKeyArray, scales: Scales) -> Scales:

@@ -121,9 +121,10 @@ class SpikeSlab:
         drift = self.persistence
         if isinstance(drift, Drift):
             law = ProbabilityPrior.of(Beta(drift.high, drift.low))
-            location = np.array([1.0, np.log(drift.typical), drift.pooling, np.log(drift.memory)])
+            logs = np.log([drift.typical, drift.memory, drift.fastest or np.inf])
+            location = np.array([1.0, drift.pooling, *logs])
         else:
-            law, location = ProbabilityPrior.of(drift), np.zeros(4)
+            law, location = ProbabilityPrior.of(drift), np.array([0, 0, 0, 0, np.inf])
         scale, slab, spike = map(VariancePrior.of, self.mixing_law())
         scales = ScalePrior(scale, slab, spike, law, np.log(full.ratio), *location)
         as_published = specs[:3] == (1, 1, 0) and self.mixing != "laplace-t" and not constant.any()

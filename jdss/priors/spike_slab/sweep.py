@@ -1,5 +1,6 @@
 """The default sweep. docs/sampler.md derives it."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -11,10 +12,10 @@ from jaxtyping import Array, PRNGKeyArray
 from jdss.base.data import Data, NoiseView
 from jdss.base.loops import by_row, for_gpu, fused, select
 from jdss.priors.spike_slab import coefficient
-from jdss.priors.spike_slab.block import Block, draw_coefficients
+from jdss.priors.spike_slab.block import Block, Earlier, draw_coefficients
 from jdss.priors.spike_slab.coefficient import Coefficient, Setting
 from jdss.priors.spike_slab.patterns import PatternLaw, any_kind
-from jdss.priors.spike_slab.scales import ScalePrior
+from jdss.priors.spike_slab.scales import ScalePrior, Scales
 from jdss.priors.spike_slab.tuning import Tuning
 from jdss.priors.visits import choose, visit_each
 from jdss.statespace.diagonal import Method
@@ -30,6 +31,10 @@ class Plan(NamedTuple):
     widths: tuple[int, ...] = (8, 16, 24)  # a block is padded to one of these, and cut to the last
     method: Method | None = None  # of the joint draw; by default the cheaper
 
+    def cut_to(self, rows: int) -> list[int]:
+        """The widths that so many rows need. A GPU's lanes all take the widest."""
+        return sorted({min(width, rows) for width in self.widths})[-1 if for_gpu.value else 0 :]
+
 
 def default_sweep(
     key: PRNGKeyArray,
@@ -43,36 +48,25 @@ def default_sweep(
 ) -> tuple[Coefficient, Counts, Array, Array, Array]:
     """New coefficients, their counts, a shift of the log noise variance, `common`, and a tally of moves."""
     keys = jax.random.split(key, 5)
-    widths = sorted({min(width, len(data.X)) for width in plan.widths})[-1 if for_gpu.value else 0 :]
+    widths = plan.cut_to(len(data.X))
     counts = by_row(Counts.of, rows.in_slab)
     chosen, count = choose(keys[0], jnp.where(counts.never, tuning.attention, 1.0), widths[-1])
     present, root = jnp.arange(widths[-1]) < count, jnp.sqrt(noise.precision)
     x, laws, attention, block = jax.tree.map(lambda a: a[chosen], (data.X, law, tuning.attention, rows))
     settings = Setting(jnp.where(present[:, None], x * root[None], 0.0), laws, jnp.log(attention))
 
-    visit = partial(_visit, prior, tuning.step)
-    block, residual, acceptance = fused(
-        partial(visit_each, keys[1], visit),
-        count,
-        block,
-        settings,
-        root * data.residual(rows.beta),
-    )
-    y = residual + (settings.x * block.beta).sum(0)
-    busy = present & block.in_slab.any(1)
+    residual = root * data.residual(rows.beta)
+    earlier = Earlier.of(noise, rows.beta, chosen, present, block, settings)
+    block, y, tally = visit_block(keys[1], prior, tuning, present, block, settings, residual)
     inside = jnp.zeros(len(data.X), bool).at[chosen].set(present, unique_indices=True)
-    by_kind = law.by_kind(counts, rows.scales.static)
-
-    def log_outside(common: Array) -> Array:
-        each = any_kind(by_kind + prior._replace(common=common).log_density(rows.scales))
-        return jnp.where(inside, 0.0, each).sum() + prior.log_common_density(common)
+    log_outside = density_outside(prior, law, counts, rows.scales, inside)
 
     def together(width: int) -> tuple[Coefficient, Array, Array]:
         part, setting, here = jax.tree.map(lambda a: a[:width], (block, settings, present))
-        joint = Block(prior, setting, here, y, noise, chosen[:width], log_outside)
+        joint = Block(prior, setting, here, y, noise, chosen[:width], log_outside, earlier)
         (scales, k, *_), shift, common = fused(joint.move, keys[2], part.scales, part.in_slab, tuning)
-        scale = jnp.exp(-shift / 2)
-        beta = draw_coefficients(keys[3], prior, scales, k, setting.x * scale, y * scale, plan.method)
+        setting, response, _ = joint.shifted(shift)
+        beta = draw_coefficients(keys[3], prior, scales, k, setting.x, response, plan.method)
         part = Coefficient(scales, k, jnp.where(here[:, None], beta, part.beta))
         return jax.tree.map(lambda a, b: a.at[:width].set(b), block, part), shift, common
 
@@ -81,7 +75,47 @@ def default_sweep(
     scales = select(present, prior.draw_scale(keys[4], block.scales), block.scales)
     new = block._replace(scales=scales), Counts.of(block.in_slab)
     rows, counts = jax.tree.map(lambda a, b: a.at[chosen].set(b, unique_indices=True), (rows, counts), new)
-    return rows, counts, shift, common, jnp.stack([(acceptance * busy).sum(), busy.sum()])
+    return rows, counts, shift, common, tally
+
+
+def visit_block(
+    key: PRNGKeyArray,
+    prior: ScalePrior,
+    tuning: Tuning,
+    due: Array,
+    block: Coefficient,
+    settings: Setting,
+    residual: Array,
+) -> tuple[Coefficient, Array, Array]:
+    """Visit the rows that are `due`, which come first.
+
+    Returns the block, y less the coefficients outside it, and the scale moves accepted and tried.
+    """
+
+    def signal(row: Coefficient, setting: Setting) -> Array:
+        return setting.column(row.scales) * row.beta
+
+    visits = partial(visit_each, key, partial(_visit, prior, tuning.step), signal=signal)
+    block, residual, acceptance = fused(visits, due.sum(), block, settings, residual)
+    busy = due & block.in_slab.any(1)
+    return (
+        block,
+        residual + signal(block, settings).sum(0),
+        jnp.stack([(acceptance * busy).sum(), busy.sum()]),
+    )
+
+
+def density_outside(
+    prior: ScalePrior, law: PatternLaw, counts: Counts, scales: Scales, inside: Array
+) -> Callable[[Array], Array]:
+    """`Block.log_outside`."""
+    by_kind = law.by_kind(counts, scales.static)
+
+    def log_outside(common: Array) -> Array:
+        each = any_kind(by_kind + prior._replace(common=common).log_density(scales))
+        return jnp.where(inside, 0.0, each).sum() + prior.log_common_density(common)
+
+    return log_outside
 
 
 def _visit(

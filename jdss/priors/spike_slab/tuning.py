@@ -91,14 +91,23 @@ def _squares(series: np.ndarray) -> np.ndarray:
 
 def _attention(data: Data, residual: np.ndarray, busy: np.ndarray) -> np.ndarray:
     predictors = len(busy)
-    by_rank, order = np.empty(predictors), np.argsort(-_screen(np.asarray(data.X * data.observed), residual))
-    by_rank[order] = 1 / (2 + np.arange(predictors))
-    familiar = np.minimum(busy * (0.75 + 5 * busy), 1.0)
-    familiar *= min(1.0, FAMILIAR / (1e-9 + (familiar * (1 - busy)).sum()))
+    by_rank = share_by_rank(_screen(np.asarray(data.X * data.observed), residual))
     # With thousands of predictors a sweep's bookkeeping costs more than a few further visits.
     reach = 1 + predictors / 500
-    blind, screened = min(reach, 5) * BLIND / predictors, min(reach, 16) * SCREENED * by_rank / by_rank.sum()
-    return np.minimum(blind + screened + familiar + _rivals(data), 1.0)
+    blind, screened = min(reach, 5) * BLIND / predictors, min(reach, 16) * SCREENED * by_rank
+    return np.minimum(blind + screened + familiar(busy, busy, FAMILIAR) + _rivals(data), 1.0)
+
+
+def share_by_rank(scores: np.ndarray) -> np.ndarray:
+    shares = np.empty(len(scores))
+    shares[np.argsort(-scores)] = 1 / (2 + np.arange(len(scores)))
+    return shares / shares.sum()
+
+
+def familiar(interest: np.ndarray, on: np.ndarray, most: float) -> np.ndarray:
+    """Attention that grows with `interest`, for at most so many expected calls to rows that are not `on`."""
+    attention = np.minimum(interest * (0.75 + 5 * interest), 1.0)
+    return attention * min(1.0, most / (1e-9 + (attention * (1 - on)).sum()))
 
 
 def _rivals(data: Data) -> np.ndarray:

@@ -1,0 +1,73 @@
+"""The joint-distribution test of the default prior's sweep, and of autocorrelated errors."""
+
+from dataclasses import replace
+
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from joint_distribution import departures
+from test_joint_distribution import CONSTANT_NOISE, MOVING_NOISE, NOBODY, UNEVEN, with_point_masses
+
+from jdss import Beta, Drift, TwoPart
+from jdss.engine.step import Model
+from jdss.priors.spike_slab.coefficient import Setting
+from jdss.priors.spike_slab.sweep import Plan
+from jdss.priors.two_part import levels, sweep
+from jdss.volatility import serial
+
+FIRST, SECOND = np.eye(3, dtype=bool)[:2]
+TUNING = UNEVEN._replace(attention=np.array([0.15, 0.8, 0.4, 0.9, 0.3, 0.6]))
+SERIAL_NOISE = CONSTANT_NOISE._replace(serial=serial.Serial(np.float64(0.6)))
+# Four of the six rows, so that some wait their turn and a level is often without its deviation.
+NARROW = Plan(widths=(2, 4))
+
+
+def model(noise=SERIAL_NOISE, plan=NARROW, exempt=NOBODY, constant=NOBODY, mixing="nmig", **changes):
+    deviation = with_point_masses(mixing, persistence=Drift(0.4, 0.8, 3, 4, 0.5, 0.3), **changes)
+    spec = TwoPart(0.8, 3.0, Beta(2, 4), 0.7, 0.4, deviation)
+    prior = spec.build(exempt, constant, intercept=exempt[0])
+    return Model(replace(prior, plan=plan, offsets=np.array([0.0, 1.5, -0.8]) * ~constant), noise)
+
+
+@pytest.mark.xdist_group("two-part sweep")
+class TestSweep:
+    @pytest.mark.parametrize("mixing", ["nmig", "laplace-t"])
+    def test_with_autocorrelated_errors(self, mixing):
+        assert not departures(model(mixing=mixing), TUNING)
+
+    def test_an_intercept_and_a_constant_predictor(self):
+        tuning = TUNING._replace(attention=TUNING.attention * np.append(~SECOND, [1, 1, 1]))
+        assert not departures(model(exempt=FIRST, constant=SECOND), tuning)
+
+    def test_deviations_that_mostly_switch(self):
+        everyone = TUNING._replace(attention=np.ones(6))
+        assert not departures(model(switching=0.9, entry=0.1, exit=0.5), everyone)
+
+
+@pytest.mark.slow
+def test_the_gpus_form_with_the_whole_default_noise():
+    noise = MOVING_NOISE._replace(serial=SERIAL_NOISE.serial)
+    assert not departures(model(noise, Plan(widths=(5,))), TUNING, gpu_loops=True, replicates=4000)
+
+
+@pytest.mark.slow
+class TestPlantedErrors:
+    ONE_WIDTH = Plan(widths=(6,))
+
+    def test_a_births_density_an_anchor_and_the_first_errors_variance(self, monkeypatch):
+        weights = serial.Links.weights
+        monkeypatch.setattr(levels, "logistic", type("Flat", (), {"logpdf": lambda *_: 0.0}))
+        monkeypatch.setattr(Setting, "column", lambda self, scales: self.x)
+        monkeypatch.setattr(serial.Links, "weights", lambda *given: (weights(*given)[0], jnp.ones(7)))
+        found = departures(model(plan=self.ONE_WIDTH), TUNING, fresh=True)
+        assert {"level on", "anchored and on", "correlated"} <= found.keys()
+
+    def test_a_complement_that_ignores_the_patterns_prior(self, monkeypatch):
+        class Indifferent(Setting):
+            def log_prior(self, prior, scales, counts):
+                return jnp.zeros(counts.first.shape)
+
+        stage = sweep.LevelStage
+        monkeypatch.setattr(sweep, "LevelStage", lambda a, b, c, *rest: stage(a, b, Indifferent(*c), *rest))
+        planted = model(CONSTANT_NOISE, self.ONE_WIDTH, switching=0.9, entry=0.1, exit=0.5)
+        assert "deviating" in departures(planted, TUNING, fresh=True)
