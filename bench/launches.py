@@ -49,13 +49,11 @@ def forecasts():
     """800 draws, as one batch."""
     y, X, _ = switching(101, 244, 100)
     fit = jdss.fit(y[:240], X[:240], intercept=False, warmup=0, draws=200, progress=False)
-    names, specification = fit.design.names, fit.specification
-    problem = forecast.pose(
-        specification.scaling(y[:240], X[:240], names, False), y[:240], X, np.zeros(100, int), False
-    )
+    model, _, scaling = fit.specification.posed(y[:240], X[:240], fit.design.names, False)
+    problem = forecast.pose(scaling, y[:240], X, np.zeros(100, int), False)
     draws = {name: array.reshape(-1, *array.shape[2:]) for name, array in fit.draws.items()}
     draws["beta"] = draws["beta"].astype(float)
-    given = np.zeros(2, np.uint32), np.arange(800), draws, specification.model(names, False), problem
+    given = np.zeros(2, np.uint32), np.arange(800), draws, model, problem
     return lambda: on_the_card(partial(forecast.predict_lanes, width=32), *given)
 
 

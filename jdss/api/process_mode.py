@@ -11,7 +11,7 @@ from jdss.api.arrays import as_numbers, compute, is_traced, warn_unless
 from jdss.api.modes import checked_data
 from jdss.base.checks import HIGHEST_CAP, require_count, require_positive
 from jdss.modes.process import Mode, solve_process
-from jdss.priors.process import Process, SpikeSlabProcess
+from jdss.priors.process import INNOVATION, PERSISTENCE, Process, SpikeSlabProcess
 
 TOLERANCE, MAX_STEPS = 1e-10, 5000
 UNSOLVED = (
@@ -25,8 +25,8 @@ def process_mode(
     X: Any,
     noise_variance: Any,
     *,
-    persistence: Any = SpikeSlabProcess.persistence,
-    innovation: Any = SpikeSlabProcess.innovation,
+    persistence: Any = PERSISTENCE,
+    innovation: Any = INNOVATION,
     spike_variance: Any = None,
     share: Any = None,
     spike: str = SpikeSlabProcess.spike,

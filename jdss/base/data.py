@@ -23,9 +23,9 @@ class Data(NamedTuple):
 class Echo(NamedTuple):
     """What autocorrelated errors carry over, for an update that moves ρ with the paths integrated out.
 
-    Such a move is a *tilt*, which is added to atanh ρ. `tilted` takes one, and gives two weights by period and
-    the change in log density that does not pass through the data. A quasi-difference under the new ρ is the
-    first weight times the present one, plus the second times the `earlier` value.
+    Such a move is a *tilt*, which is added to atanh ρ. `tilted` takes one, and gives two weights by period
+    and the change in log density that does not pass through the data. A quasi-difference under the new ρ is
+    the first weight times the present one, plus the second times the `earlier` value.
     """
 
     earlier: Data  # in each period, y and X of the last observed one before it

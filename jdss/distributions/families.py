@@ -1,6 +1,6 @@
 """The hyperpriors that users write. Wherever one is accepted, a plain number fixes the parameter."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from numbers import Real
 
 from jdss.base.checks import require_finite, require_positive
@@ -9,9 +9,9 @@ from jdss.base.checks import require_finite, require_positive
 @dataclass(frozen=True)
 class _PositiveParameters:
     def __post_init__(self) -> None:
-        for field in fields(self):
-            if (value := getattr(self, field.name)) is not None or field.default is not None:
-                require_positive(f"{type(self).__name__}'s {field.name}", value)
+        for part in fields(self):
+            if (value := getattr(self, part.name)) is not None or not part.metadata.get("optional"):
+                require_positive(f"{type(self).__name__}'s {part.name}", value)
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class Drift(_PositiveParameters):
     low: float = 8.0
     high: float = 5.0
     memory: float = 20.0
-    fastest: float | None = None
+    fastest: float | None = field(default=None, metadata={"optional": True})
 
 
 @dataclass(frozen=True)

@@ -190,8 +190,10 @@ def _sweep_group(
         padded = trees + trees[:1] * (width - len(trees))
         return jax.device_put(jax.tree.map(lambda *arrays: np.stack(arrays), *padded), cards.by_lane)
 
-    def take(i: int) -> None:
-        lanes[i].take(*jax.tree.map(itemgetter(i), results))
+    def take(piece: tuple[slice, Any]) -> None:
+        span, fetched = piece[0], jax.device_get(piece[1])
+        for i in np.flatnonzero(draws[span]).tolist():
+            lanes[span.start + i].take(*jax.tree.map(itemgetter(i), fetched))
 
     seeds, starts = placed([(lane.words[:, :2], lane.words[:, 2:]) for lane in lanes])
     jobs = placed([lane.course.job for lane in lanes])
@@ -204,8 +206,8 @@ def _sweep_group(
             if lane.chunks and lane.chunks[0][1] == stride:
                 firsts[i], draws[i] = lane.course.warmed + lane.course.sweeps, lane.chunks[0][0]
         states, sums, stored = program(seeds, states, jobs, Counters(firsts, draws, np.int64(stride)))
-        results = jax.device_get((sums, stored if any(lane.course.keeping for lane in busy) else {}))
-        list(pool.map(take, np.flatnonzero(draws).tolist()))
+        wanted = stored if any(lane.course.keeping for lane in busy) else {}
+        list(pool.map(take, cards.pieces((sums, wanted), usable_cores())))
         if any(lane.course.job.tuning is not old for lane, old in zip(lanes, tunings, strict=True)):
             jobs = jobs._replace(tuning=placed([lane.course.job.tuning for lane in lanes]))
     states = jax.device_get(states)

@@ -6,7 +6,6 @@ import platform
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import pairwise
 from operator import itemgetter
 from threading import Event
 from typing import Any, NamedTuple
@@ -213,35 +212,32 @@ class OnCards(Chains):
         self.shape = self.states.paths.beta.shape[1:]
 
     def sweep(self, chunks: list[Chunk], sink: Sink, before: Arrays, keep: bool = True) -> Arrays:
-        edges = np.unique(np.linspace(0, self.count, self.cores + 1).astype(int)).tolist()
-
-        def deliver(stored: Arrays, offset: int, draws: int, stride: int) -> None:
-            def part(members: slice) -> None:
-                new = {name: array[members, :draws] for name, array in fetched.items()}
-                sink(members, offset, new, draws * stride * (members.stop - members.start))
-
-            fetched = jax.device_get(stored)
-            list(pool.map(part, [slice(*pair) for pair in pairwise(edges)]))
+        def deliver(members: slice, piece: Arrays, offset: int, draws: int, stride: int) -> None:
+            new = {name: array[:, :draws] for name, array in jax.device_get(piece).items()}
+            sink(members, offset, new, draws * stride * (members.stop - members.start))
 
         rows = len(self._cards.devices)  # a checkpoint's sums may be from another number of cards
         before = {
             n: a if len(a) == rows else a.mean(0, keepdims=True).repeat(rows, 0) for n, a in before.items()
         }
         # The host takes in one chunk's draws while the cards make the next.
-        with working_on(self._cards.devices), ThreadPoolExecutor(self.cores + 1) as pool:
+        with working_on(self._cards.devices), ThreadPoolExecutor(self.cores) as pool:
             job = jax.device_put(self.job, self._cards.everywhere)
             total = jax.device_put(before, self._cards.by_lane)
-            delivery: Future = pool.submit(lambda: None)
-            offset = 0
+            deliveries, everyone, offset = list[Future](), slice(0, self.count), 0
             for draws, stride in chunks:
                 counters = Counters(*np.array([self.sweeps, draws, stride]))
                 self.states, sums, stored = self._program(self._seeds, self.states, job, counters)
                 total = {name: total[name] + value if total else value for name, value in sums.items()}
                 jax.block_until_ready(total)
-                delivery.result()
-                delivery = pool.submit(deliver, stored if keep else {}, offset, draws, stride)
+                list(map(Future.result, deliveries))
+                deliveries = [
+                    pool.submit(deliver, *piece, offset, draws, stride)
+                    for piece in (self._cards.pieces(stored, self.cores) if keep else [(everyone, {})])
+                ]
+                del stored  # or the card would hold three chunks' draws
                 self.sweeps, offset = self.sweeps + draws * stride, offset + draws
-            delivery.result()
+            list(map(Future.result, deliveries))
             return jax.device_get(total)
 
     def gather(self) -> State:

@@ -2,6 +2,9 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
+from itertools import pairwise
+from operator import itemgetter
 from typing import Any
 
 import jax
@@ -66,6 +69,25 @@ class Cards:
     def overflow(self, program: Any) -> float:
         """What a compiled program needs of each card, by XLA's analysis, over what the fullest has free."""
         return bytes_needed(program) / max(1, min(map(free_bytes, self.devices)))
+
+    def pieces(self, arrays: Any, threads: int) -> list[tuple[slice, Any]]:
+        """Arrays by lane, cut on their cards for so many threads to fetch: one thread copies too slowly."""
+        each = len(jax.tree.leaves(arrays)[0]) // len(self.devices)
+        edges = np.unique(np.linspace(0, each, -(-threads // len(self.devices)) + 1).astype(int)).tolist()
+        spans, pieces = tuple(pairwise(edges)), []
+        for n, device in enumerate(self.devices):
+            cut = _cut(jax.tree.map(partial(_part_on, device), arrays), spans)
+            pieces += zip([slice(n * each + a, n * each + b) for a, b in spans], cut, strict=True)
+        return pieces
+
+
+def _part_on(device: Any, array: jax.Array) -> jax.Array:
+    return next(shard.data for shard in array.addressable_shards if shard.device == device)
+
+
+@partial(jax.jit, static_argnames="spans")
+def _cut(arrays: Any, spans: tuple[tuple[int, int], ...]) -> list[Any]:
+    return [jax.tree.map(itemgetter(slice(*span)), arrays) for span in spans]
 
 
 def bytes_needed(program: Any) -> int:

@@ -18,11 +18,16 @@ from jaxtyping import Array, PRNGKeyArray
 from scipy.special import logit
 
 from jdss.base.checks import require_positive, require_share
+from jdss.base.loops import recur, select
 from jdss.base.metropolis import leap, walk
-from jdss.priors.rowwise.prior import Role, Row, RowsState, RowwisePrior, Setting
+from jdss.priors.rowwise.pairs import PairedPrior
+from jdss.priors.rowwise.prior import Role, Row, RowsState, Setting
 from jdss.statespace.particles import follow, redraw_path
 
 SPIKES = ("normal", "laplace")
+PERSISTENCE, INNOVATION = 0.98, 0.01  # where they are not learned; they also give the slab's variance
+_PACES = float(np.log(1e-5)), float(np.log(0.1))  # the ends of the uniform prior of log(1 − φ²)
+_PACE_STEPS = 8
 
 
 @dataclass(frozen=True)
@@ -31,42 +36,41 @@ class SpikeSlabProcess:
 
     Attributes:
         persistence: φ, the slab's autocorrelation.
-        innovation: λ₁, the variance of its change in one period.
+        innovation: λ₁, the variance of its change in one period. With neither set, a sampler learns both
+            for each coefficient. Otherwise, and for a mode, None means φ = 0.98 or λ₁ = 0.01.
         spike_variance: λ₀. By default min(0.001, 0.01 / q).
         share: Θ, the chance of being on. By default min(0.2, 3 / q).
         spike: "normal" or "laplace".
     """
 
-    persistence: float = 0.98
-    innovation: float = 0.01
+    persistence: float | None = None
+    innovation: float | None = None
     spike_variance: float | None = None
     share: float | None = None
     spike: str = "normal"
 
     def __post_init__(self) -> None:
-        require_share("persistence", self.persistence)
-        require_positive("innovation", self.innovation)
-        if self.spike_variance is not None:
-            require_positive("spike_variance", self.spike_variance)
-        if self.share is not None:
-            require_share("share", self.share)
+        for name in "persistence", "innovation", "spike_variance", "share":
+            if (value := getattr(self, name)) is not None:
+                (require_share if name in ("persistence", "share") else require_positive)(name, value)
         if self.spike not in SPIKES:
             raise ValueError(f"spike must be one of {', '.join(SPIKES)}, not {self.spike!r}")
 
     def resolved(self, predictors: int) -> "SpikeSlabProcess":
-        """With a value for every None."""
+        """With a value for every None that depends on the number of predictors."""
         spike = self.spike_variance or min(0.001, 0.01 / predictors)
         return replace(self, spike_variance=spike, share=self.share or min(0.2, 3 / predictors))
 
     def process(self, predictors: int) -> "Process":
         full: Any = self.resolved(predictors)
         persistence, innovation, spike = np.array(
-            [self.persistence, self.innovation, full.spike_variance], float
+            [self.persistence or PERSISTENCE, self.innovation or INNOVATION, full.spike_variance], float
         )
         return Process(persistence, innovation, spike, logit(full.share), self.spike == "laplace")
 
     def build(self, exempt: np.ndarray, constant: np.ndarray) -> "ProcessPrior":
-        return ProcessPrior(Role(exempt, constant), self.process(len(exempt)))
+        learns = self.persistence is None and self.innovation is None
+        return ProcessPrior(Role(exempt, constant), self.process(len(exempt)), _PACES if learns else None)
 
 
 @jax.tree_util.register_dataclass
@@ -87,6 +91,13 @@ class Process:
     def always_on(self, exempt: Array) -> "Process":
         logit_share = jnp.where(exempt, jnp.inf, self.logit_share)
         return Process(self.persistence, self.innovation, self.spike_variance, logit_share, self.laplace)
+
+    def at_pace(self, pace: Array | None) -> "Process":
+        """With 1 − φ² = exp(pace), and the same slab in equilibrium."""
+        if pace is None:
+            return self
+        innovation = self.stationary_variance * jnp.exp(pace)
+        return replace(self, persistence=jnp.sqrt(-jnp.expm1(pace)), innovation=innovation)
 
     def log_spike(self, beta: Array) -> Array:
         if self.laplace:
@@ -140,26 +151,31 @@ class Latent(NamedTuple):
 
     path: Array
     in_slab: Array
+    pace: Any = None  # log(1 − φ²), if it is learned
 
 
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
-class ProcessPrior(RowwisePrior):
+class ProcessPrior(PairedPrior):
     process: Process
+    paces: Any  # the lowest and the highest, or None
 
     def simulate_row(self, key: PRNGKeyArray, shared: Any, role: Role, periods: int) -> Row:
-        keys = jax.random.split(key)
-        return self._row(keys[0], role, self.process.always_on(role.exempt).simulate(keys[1], periods))
+        keys = jax.random.split(key, 3)
+        pace = self.paces and jax.random.uniform(keys[2], (), float, *self.paces)
+        process = self._law(role, pace)
+        return self.row_of(_with_indicators(keys[0], process, process.simulate(keys[1], periods), pace), role)
 
     def start_row(self, key: PRNGKeyArray, shared: Any, role: Role, periods: int) -> Row:
-        keys = jax.random.split(key)
-        return self._row(
-            keys[0], role, jnp.sqrt(self.process.spike_variance) * jax.random.normal(keys[1], (periods,))
-        )
+        """Drifting fast, since a slow path could not leave the spike."""
+        keys = jax.random.split(key, 3)
+        pace = self.paces and self.paces[1] - jax.random.uniform(keys[2])
+        path = jnp.sqrt(self.process.spike_variance) * jax.random.normal(keys[1], (periods,))
+        return self.row_of(_with_indicators(keys[0], self._law(role, pace), path, pace), role)
 
     def visit(self, key: PRNGKeyArray, shared: Any, row: Row, setting: Setting, y: Array) -> Row:
-        keys, (x, role), first = jax.random.split(key, 3), setting, jnp.arange(len(y)) == 0
-        process = self.process.always_on(role.exempt)
+        keys, (x, role), first = jax.random.split(key, 4), setting, jnp.arange(len(y)) == 0
+        process = self._law(role, row.own.pace)
         precision, score = (jnp.where(role.constant, first * a.sum(), a) for a in (x * x, x * y))
         path = redraw_path(keys[0], process, lambda beta: beta, precision, score, row.own.path)
 
@@ -176,30 +192,71 @@ class ProcessPrior(RowwisePrior):
             value = walk(keys[1], path[0], log_density, lambda u, at: (at + leap(u[0], step), 0.0), 1, 6)[0]
             return jnp.where(first, value, path)
 
-        return self._row(keys[2], role, lax.cond(role.constant, move_level, lambda: path))
+        def log_density(own: Latent) -> Array:
+            return self.log_prior(own, role) + (own.path * (score - own.path * precision / 2)).sum()
+
+        own = _with_indicators(
+            keys[2], process, lax.cond(role.constant, move_level, lambda: path), row.own.pace
+        )
+        if self.paces:
+            own = walk(keys[3], own, log_density, self._propose_pace, 2, _PACE_STEPS)[0]
+        return self.row_of(own, role)
+
+    def row_of(self, own: Latent, role: Role) -> Row:
+        return Row(own, jnp.where(role.constant, own.path[0], own.path))
+
+    def log_prior(self, own: Latent, role: Role) -> Array:
+        spike, slab = self._law(role, own.pace).path_parts(own.path)
+        allowed = (self.paces[0] <= own.pace) & (own.pace <= self.paces[1]) if self.paces else True
+        return jnp.where(allowed, jnp.where(own.in_slab, slab, spike).sum(), -jnp.inf)
+
+    def raised(self, own: Latent, by: Array, whole: Array) -> Latent:
+        return own._replace(path=own.path + own.in_slab * by)
+
+    def taking(self, own: Latent, other: Latent, sign: Array, periods: Array) -> Latent:
+        """The pace goes with the path, unless either coefficient is on at other times."""
+        taken = select(periods, (sign * other.path, other.in_slab), own[:2])
+        elsewhere = ((own.in_slab | other.in_slab) & ~periods).any()
+        return Latent(*taken, select(elsewhere, own.pace, other.pace))
 
     def indicators(self, state: RowsState) -> Array:
-        return state.own.in_slab
+        return jnp.where(self.roles.constant[:, None], state.own.in_slab[:, :1], state.own.in_slab)
 
     def record(self, state: RowsState) -> dict[str, Array]:
-        return {"in_slab": state.own.in_slab}
+        learned = {"innovation": self.process.at_pace(state.own.pace).innovation} if self.paces else {}
+        return {"in_slab": self.indicators(state)} | learned
 
     def outlook(self, key: PRNGKeyArray, draw: dict[str, Array], horizon: int) -> Array:
-        def ahead(key: PRNGKeyArray, last: Array, role: Role) -> Array:
-            return jnp.where(
-                role.constant, last, self.process.always_on(role.exempt).simulate(key, horizon, last)
-            )
+        def ahead(key: PRNGKeyArray, last: Array, role: Role, pace: Array | None) -> Array:
+            return jnp.where(role.constant, last, self._law(role, pace).simulate(key, horizon, last))
 
-        beta = draw["beta"]
-        return jnp.concatenate(
-            [beta, jax.vmap(ahead)(jax.random.split(key, len(beta)), beta[:, -1], self.roles)], 1
-        ).T
+        beta, paces = (
+            draw["beta"],
+            self.paces and jnp.log(draw["innovation"] / self.process.stationary_variance),
+        )
+        later = jax.vmap(ahead)(jax.random.split(key, len(beta)), beta[:, -1], self.roles, paces)
+        return jnp.concatenate([beta, later], 1).T
 
-    def _row(self, key: PRNGKeyArray, role: Role, path: Array) -> Row:
-        spike, slab = self.process.always_on(role.exempt).path_parts(path)
-        in_slab = jax.random.uniform(key, path.shape) < sigmoid(slab - spike)
-        in_slab, beta = (jnp.where(role.constant, a[0], a) for a in (in_slab, path))
-        return Row(Latent(path, in_slab), beta)
+    def _law(self, role: Role, pace: Array | None) -> Process:
+        return self.process.always_on(role.exempt).at_pace(pace)
+
+    def _propose_pace(self, uniforms: Array, own: Latent) -> tuple[Latent, Array]:
+        """By kind: the pace with the path held; the first value; or the pace with the slab's shocks held."""
+        kind, first = (4 * uniforms[0]).astype(int), jnp.arange(len(own.path)) == 0
+        step = leap(uniforms[1], jnp.array([0.1, 0.0, 0.5, 0.5])[kind])
+        before, after = self.process.at_pace(own.pace), self.process.at_pace(own.pace + step)
+        moving = own.in_slab & ~first
+        shocks = (own.path - before.persistence * jnp.roll(own.path, 1)) * jnp.exp(step / 2)
+        lift = (kind == 1) * first * leap(uniforms[1], 0.03)
+        inputs = moving * after.persistence, jnp.where(moving, shocks, own.path + lift)
+        path = recur(lambda last, given: (given[0] * last + given[1],) * 2, jnp.zeros(()), inputs)[1]
+        moved = own._replace(path=jnp.where(kind == 0, own.path, path), pace=own.pace + step)
+        return moved, (kind > 0) * moving.sum() * step / 2
+
+
+def _with_indicators(key: PRNGKeyArray, process: Process, path: Array, pace: Array | None) -> Latent:
+    spike, slab = process.path_parts(path)
+    return Latent(path, jax.random.uniform(key, path.shape) < sigmoid(slab - spike), pace)
 
 
 def _log_normal(deviation: Array, variance: Any) -> Array:

@@ -22,7 +22,8 @@ from jdss.base.checks import require_positive
 from jdss.base.metropolis import leap, walk
 from jdss.distributions.families import Beta, Gamma, Normal, VarianceSpec, check_variance
 from jdss.distributions.hyperpriors import ProbabilityPrior, VariancePrior, signed_persistence
-from jdss.priors.rowwise.prior import Role, Row, RowsState, RowwisePrior, Setting
+from jdss.priors.rowwise.pairs import PairedPrior
+from jdss.priors.rowwise.prior import Role, Row, RowsState, Setting
 from jdss.statespace.particles import follow, redraw_path
 from jdss.statespace.scalar import Dynamics
 
@@ -102,7 +103,7 @@ class Latent(NamedTuple):
 
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
-class ThresholdPrior(RowwisePrior):
+class ThresholdPrior(PairedPrior):
     variance: VariancePrior
     persistence: ProbabilityPrior
     centre: Any  # of μ
@@ -119,7 +120,7 @@ class ThresholdPrior(RowwisePrior):
             log_threshold=self._log_bound(own) - jax.random.exponential(keys[3]),
             path=follow(own.chain(), jax.random.normal(keys[4], (periods,))),
         )
-        return Row(own, own.coefficient(role, own.path))
+        return self.row_of(own, role)
 
     def start_row(self, key: PRNGKeyArray, shared: Any, role: Role, periods: int) -> Row:
         """Off, unless exempt."""
@@ -131,7 +132,7 @@ class ThresholdPrior(RowwisePrior):
         own = own._replace(
             log_threshold=self._log_bound(own) - 0.5, path=0.1 * jax.random.normal(keys[1], (periods,))
         )
-        return Row(own, own.coefficient(role, own.path))
+        return self.row_of(own, role)
 
     def visit(self, key: PRNGKeyArray, shared: Any, row: Row, setting: Setting, y: Array) -> Row:
         keys, (x, role), own = jax.random.split(key, 4), setting, row.own
@@ -155,7 +156,21 @@ class ThresholdPrior(RowwisePrior):
         own = walk(keys[1], own, log_posterior, persistence, 2, _PERSISTENCE_STEPS)[0]
         own = walk(keys[2], own, log_posterior, self._propose_afresh, 3, _FRESH_STEPS)[0]
         own = walk(keys[3], own, log_density, self._propose, 3, _STEPS)[0]
+        return self.row_of(own, role)
+
+    def row_of(self, own: Latent, role: Role) -> Row:
         return Row(own, own.coefficient(role, own.path))
+
+    def log_prior(self, own: Latent, role: Role) -> Array:
+        return self._log_prior(own) + own.chain().log_density(own.path)
+
+    def raised(self, own: Latent, by: Array, whole: Array) -> Latent:
+        path = own.path + ~whole * by * jnp.exp(-own.log_variance / 2)
+        return own._replace(mean=own.mean + whole * by[0], path=path)
+
+    def taking(self, own: Latent, other: Latent, sign: Array, periods: Array) -> Latent:
+        """All of it: a part would need the other's threshold."""
+        return other._replace(mean=sign * other.mean, path=sign * other.path)
 
     def indicators(self, state: RowsState) -> Array:
         return (state.beta != 0) | self.roles.exempt[:, None]

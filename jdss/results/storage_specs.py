@@ -23,8 +23,10 @@ _CLASSES = {
 
 
 def to_plain(value: Any) -> Any:
+    """An optional field is left out while it is None, so that it does not rename a study's stored cells."""
     if is_dataclass(value):
-        return {type(value).__name__: {f.name: to_plain(getattr(value, f.name)) for f in fields(value)}}
+        names = [f.name for f in fields(value) if getattr(value, f.name) or not f.metadata.get("optional")]
+        return {type(value).__name__: {name: to_plain(getattr(value, name)) for name in names}}
     if isinstance(value, tuple):
         return [to_plain(item) for item in value]
     return value.item() if isinstance(value, np.generic) else value

@@ -1,7 +1,8 @@
 """Errors that are normal but for outliers: each period's variance is multiplied by λ_t.
 
 λ_t is 1, or with probability p is drawn from IG(3/2, 27/2). An outlier is then Student's t with three degrees
-of freedom and three times the usual scale. p is zero, or Beta(1, 20). Stock and Watson (2016) have a like model.
+of freedom and three times the usual scale. p is zero, or Beta(1, 20).
+Stock and Watson (2016) have a like model.
 """
 
 from typing import Any, NamedTuple

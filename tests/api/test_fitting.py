@@ -111,8 +111,8 @@ def test_other_data_and_hyperparameters_compile_nothing():
     jdss.fit(*simulate()[:2], **SHORT)
     y, X, _ = simulate(seed=1)
     y.iloc[9] = np.nan
-    prior = jdss.SpikeSlab(ratio=1e-3, persistence=jdss.Beta(10, 2))
-    noise = jdss.ConstantVolatility(jdss.InverseGamma(3, 1))
+    prior = jdss.TwoPart(0.2, deviation=jdss.SpikeSlab(ratio=1e-3, persistence=jdss.Beta(10, 2)))
+    noise = jdss.StochasticVolatility(spread=0.5)
     with compilations() as events:
         jdss.fit(y, X, prior=prior, volatility=noise, exempt="x3", chains=3, warmup=7, draws=11, seed=5)
         assert events == []

@@ -105,7 +105,7 @@ def test_with_every_hyperparameter_fixed_the_draws_are_the_dense_gaussian_poster
     (y, x), slab, persistence, noise = one_predictor(), 2.0, 0.8, 0.5
     prior = jdss.SpikeSlab("ssvs", scale=slab, ratio=1e-3, persistence=persistence, static=0)
     options = {"intercept": False, "exempt": "x1", "standardize": False, "warmup": 10, "draws": 2000}
-    fit = jdss.fit(y, x, prior=prior, volatility=jdss.ConstantVolatility(noise), **options)
+    fit = jdss.fit(y, x, prior=prior, volatility=jdss.ConstantVolatility(noise), errors="normal", **options)
 
     lags, seen = np.abs(np.subtract.outer(range(20), range(20))), ~np.isnan(y)
     covariance = np.linalg.inv(np.linalg.inv(slab * persistence**lags) + np.diag(seen * x**2 / noise))

@@ -17,6 +17,7 @@ from jdss.models.regression import PRIORS
 
 ROOT = Path(__file__).parents[2]
 HEAD = 'data = "table.csv"\ny = "y"\n'
+NMIG = HEAD + '[prior]\nname = "nmig"\n'
 
 
 def parse(*arguments):
@@ -123,14 +124,14 @@ def test_hyperparameters_in_a_configuration(configured):
         (HEAD + "chains = 2.5", "chains must be a whole number"),
         (HEAD + "columns = [true]", "columns must be text"),
         (HEAD + "[prior]\nration = 0.1", r"\[prior\]: unknown key 'ration'"),
-        (HEAD + "[prior]\nratio = 2", r"\[prior\]: ratio must be"),
-        (HEAD + "[prior]\npersistence = { Betta = [1, 2] }", "not a known distribution"),
-        (HEAD + "[prior]\npersistence = { Beta = [1] }", "Beta takes a, b"),
-        (HEAD + "[prior]\npersistence = { Beta = 3 }", "Beta takes a, b"),
-        (HEAD + "[prior]\npersistence = [1, 2]", "persistence must be"),
+        (NMIG + "ratio = 2", r"\[prior\]: ratio must be"),
+        (NMIG + "persistence = { Betta = [1, 2] }", "not a known distribution"),
+        (NMIG + "persistence = { Beta = [1] }", "Beta takes a, b"),
+        (NMIG + "persistence = { Beta = 3 }", "Beta takes a, b"),
+        (NMIG + "persistence = [1, 2]", "persistence must be"),
         (HEAD + '[prior]\npublished = "yes"', "published must be true or false"),
         (HEAD + '[prior]\nname = "ngar"\npublished = true', "ngar has no published preset"),
-        (HEAD + "[errors]\nfreedom = 5", "student-t"),
+        (HEAD + '[errors]\nname = "normal"\nfreedom = 5', "student-t"),
     ],
 )
 def test_mistakes_in_a_configuration_are_named(text, message, configured):

@@ -254,7 +254,7 @@ def test_pickled_arrays_in_a_checkpoint_are_not_loaded(tmp_path, finished):
     with zipfile.ZipFile(path) as archive:
         members = {name: archive.read(name) for name in archive.namelist()}
     with zipfile.ZipFile(path, "w") as archive:
-        with archive.open("ending/state.paths.beta.npy", "w") as member:
+        with archive.open("ending/state.paths.parts.beta.npy", "w") as member:
             np.save(member, np.array([{}]))
         for name in members.keys() - archive.namelist():
             archive.writestr(name, members[name])
@@ -298,9 +298,9 @@ def test_a_fit_without_the_right_last_states_is_refused(tmp_path):
     with pytest.raises(ValueError, match=r"cannot be extended.*format version 1"):
         jdss.load(Path(__file__).parents[1] / "results" / "version-1.nc").extend(10)
     tree = unbroken(**SHORT).to_datatree()
-    tree["sampler_state"] = tree["sampler_state"].to_dataset().drop_vars("state.paths.beta")
+    tree["sampler_state"] = tree["sampler_state"].to_dataset().drop_vars("state.paths.parts.beta")
     tree.to_netcdf(tmp_path / "edited.nc", engine="h5netcdf")
-    with pytest.raises(ValueError, match=r"state\.paths\.beta does not suit this model"):
+    with pytest.raises(ValueError, match=r"state\.paths\.parts\.beta does not suit this model"):
         jdss.load(tmp_path / "edited.nc").extend(10)
 
 

@@ -15,7 +15,9 @@ SLAB, PERSISTENCE, NOISE = 0.3, 0.9, 0.4
 FIXED = {
     "prior": jdss.SpikeSlab("ssvs", scale=SLAB, persistence=PERSISTENCE, relevant=1, switching=0, static=0),
     "volatility": jdss.ConstantVolatility(NOISE),
+    "errors": "normal",
 }
+PLAIN = {"prior": "nmig", "volatility": "constant", "errors": "normal"}
 SHORT = {"chains": 2, "warmup": 20, "draws": 30, "progress": False}
 
 
@@ -69,4 +71,4 @@ def fit_with_draws(y, X, count, options, **values):
     draws["relevance"] = draws["in_slab"].mean(-1)
     shapes = {name: np.shape(value)[-2:] for name, value in draws.items()}
     draws = {name: np.broadcast_to(value, (1, count, *shapes[name])) for name, value in draws.items()}
-    return jdss.Fit(design, specify(design, **options), draws, {}, {})
+    return jdss.Fit(design, specify(design, **PLAIN | options), draws, {}, {})

@@ -87,6 +87,48 @@ def test_draws_are_joint_over_the_horizon():
     assert_mean(errors[:, :, None] * errors[:, None], covariance)
 
 
+def test_levels_anchors_and_autocorrelated_errors_against_dense_algebra():
+    (y, X), rho, total = example(PERIODS + 4), 0.7, PERIODS + 4
+    y.iloc[[0, 11, 12, PERIODS - 1]] = np.nan
+    scaled, Z, centre, unit = standardised(y[:PERIODS], X)
+    level, anchored = np.array([0.2, 0.9, -0.4]), np.array([False, True, False])
+    known = X[:PERIODS][y[:PERIODS].notna()]
+    columns = Z + anchored * np.append(0, known.mean() / known.std(ddof=0))
+    values = {"level": level, "anchored": anchored, "last_deviation": np.zeros(3), "autocorrelation": rho}
+    values |= {"deviating": np.ones((3, PERIODS), bool), "sigma2": NOISE * unit**2}
+    options = {"prior": "two-part", "errors": jdss.RobustErrors(outlying=0)}
+    forecast = fit_with_draws(y[:PERIODS], X[:PERIODS], DRAWS, options, **values).forecast(X[PERIODS:])
+
+    # Quasi-differences of the periods that are observed, or are to come, have independent errors.
+    rows = np.append(np.flatnonzero(~np.isnan(scaled)), np.arange(PERIODS, total))
+    weights = rho ** np.diff(rows)
+    difference = np.eye(len(rows)) - np.diag(weights, -1)
+    loadings, undo = difference @ columns[rows], np.linalg.inv(difference)
+    joint = SLAB * loadings @ loadings.T * decay(total)[np.ix_(rows, rows)]
+    joint = undo @ (joint + NOISE * np.diag((1 - np.append(0, weights) ** 2) / (1 - rho**2))) @ undo.T
+    gain, prior_mean = np.linalg.solve(joint[:-4, :-4], joint[:-4, -4:]).T, Z[rows] @ level
+    mean = centre + unit * (prior_mean[-4:] + gain @ (scaled[rows[:-4]] - prior_mean[:-4]))
+    covariance = unit**2 * (joint[-4:, -4:] - gain @ joint[:-4, -4:])
+
+    np.testing.assert_allclose([forecast.mean.iloc[0], forecast.sd.iloc[0] ** 2], [mean[0], covariance[0, 0]])
+    errors = forecast.draws.to_numpy() - mean
+    assert_mean(errors, 0.0)
+    assert_mean(errors[:, :, None] * errors[:, None], covariance)
+    assert_mean(
+        forecast.prediction.deviations**2 + (forecast.prediction.centres - mean) ** 2, np.diag(covariance)
+    )
+
+
+def test_outliers_widen_the_forecast():
+    y, X = example(PERIODS, 1)
+    noise = {"sigma2": NOISE, "outlier_scale": np.ones(PERIODS), "outlier_rate": 0.1}
+    options = RAW | {"errors": jdss.RobustErrors(correlated=0)}
+    draws = fit_with_draws(y, X, DRAWS, options, **noise).forecast(np.zeros(8)).draws.to_numpy().ravel()
+    law = 0.9 * stats.norm.cdf(draws / NOISE**0.5) + 0.1 * stats.t(3).cdf(draws / NOISE**0.5 / 3)
+    assert stats.kstest(law, "uniform").pvalue > 1e-5
+    assert_mean(np.abs(law - 0.5) > 0.49, 0.02)
+
+
 def test_a_coefficient_that_is_off_may_switch_on():
     y, X = example(PERIODS, 1)
     off = {"in_slab": np.zeros((1, PERIODS), bool), "switching": np.ones(1, bool)}

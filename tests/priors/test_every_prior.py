@@ -15,8 +15,8 @@ from jdss.priors.spike_slab.spec import MIXING_LAWS
 PERIODS, GAPS = 40, [0, 17, 18, 39]
 # The mixing laws differ only in their numbers, so one stands for all.
 NAMES = [name for name in PRIORS if name == "nmig" or name not in MIXING_LAWS]
-WITH_INDICATORS = "nmig", "latent-threshold", "spike-slab-process"
-OPTIONS = {"volatility": "stochastic", "chains": 2, "warmup": 150, "draws": 200, "progress": False}
+WITH_INDICATORS = "two-part", "nmig", "latent-threshold", "spike-slab-process"
+OPTIONS = {"chains": 2, "warmup": 150, "draws": 200, "progress": False}
 
 pytestmark = pytest.mark.parametrize(
     "name",
@@ -98,11 +98,12 @@ def test_a_backtest_beats_the_response_s_own_spread(name):
 def test_plots_and_the_command_line(name, tmp_path):
     assert fitted(name).plot("relevance").axes[0].images
     with_gaps().to_csv(tmp_path / "data.csv")
-    flags = f"--y y --prior {name} --exempt a --volatility stochastic --chains 2 --warmup 150 --draws 200"
+    flags = f"--y y --prior {name} --exempt a --chains 2 --warmup 150 --draws 200"
     assert main(["fit", str(tmp_path / "data.csv"), *flags.split(), "--out", str(tmp_path / "out")]) == 0
     written = pd.read_csv(tmp_path / "out" / "coefficients.csv")
     assert written["inclusion"].notna().all() == (name in WITH_INDICATORS)
-    np.testing.assert_allclose(written["mean"][1::3], fitted(name).coef["a"], rtol=0.3)
+    same = jdss.fit("y", jdss.read_table(tmp_path / "data.csv"), prior=name, exempt="a", **OPTIONS)
+    np.testing.assert_allclose(written["mean"][1::3], same.coef["a"], rtol=1e-6)
     assert "<img" in (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
 
 

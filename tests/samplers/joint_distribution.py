@@ -20,7 +20,15 @@ from jdss.engine.step import State, sweep
 
 FALSE_ALARMS = 1e-5  # for one test, over all its statistics
 PERIODS, PREDICTORS, GAP = 7, 3, 4
-_WIDE = {"level_variance", "drift_variance", "variance", "shape", "threshold", "latent_variance"}
+_WIDE = {
+    "level_variance",
+    "drift_variance",
+    "variance",
+    "shape",
+    "threshold",
+    "latent_variance",
+    "innovation",
+}
 
 
 def predictors():

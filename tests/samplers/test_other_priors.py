@@ -31,6 +31,7 @@ DOUBLE_GAMMA = DoubleGamma(Gamma(4.0, 6.0), Gamma(3.0, 6.0), Gamma(3.0, 1.5), Ga
 THRESHOLD = LatentThreshold(Normal(0.3, 0.8), Gamma(2.0, 2.5), Beta(6.0, 2.0), reach=1.0)
 GAMMA_AUTOREGRESSION = NGAR(Beta(5.0, 2.0), Beta(4.0, 3.0), 0.6, Gamma(6.0, 4.0), InverseGamma(4.0, 4.0))
 PROCESS = SpikeSlabProcess(0.8, 0.5, 0.05, 0.4)
+LEARNING = SpikeSlabProcess(spike_variance=0.01, share=0.6)
 HORSESHOE = DynamicHorseshoe("increments", Beta(5.0, 3.0), scale=1.5, ceiling=4.0)
 
 CASES = [
@@ -42,6 +43,8 @@ CASES = [
     (NGAR(0.7, 0.8, 0.15, 1.5, 1.0), ROLES),
     (PROCESS, PLAIN),
     (SpikeSlabProcess(0.7, 0.6, 0.1, 0.5, "laplace"), ROLES),
+    (LEARNING, PLAIN),
+    (LEARNING, ROLES),
     (HORSESHOE, PLAIN),
     (DynamicHorseshoe("levels", 0.5, scale=3.0, ceiling=4.0), ROLES),
 ]
@@ -90,6 +93,17 @@ class TestPlantedErrors:
 
         monkeypatch.setattr(process.Process, "log_transition", fixed_weights)
         assert "in_slab" in found(PROCESS, fresh=True)
+
+    @pytest.mark.slow
+    def test_a_new_pace_without_its_jacobian(self, monkeypatch):
+        exact = process.ProcessPrior._propose_pace
+        monkeypatch.setattr(process.ProcessPrior, "_propose_pace", lambda *given: (exact(*given)[0], 0.0))
+        assert "log innovation" in found(LEARNING, fresh=True)
+
+    @pytest.mark.slow
+    def test_a_pair_s_move_that_ignores_the_paths_prior(self, monkeypatch):
+        monkeypatch.setattr(threshold.ThresholdPrior, "log_prior", lambda self, own, _: self._log_prior(own))
+        assert "step, pooled" in found(THRESHOLD, fresh=True)
 
     def test_polya_gamma_draws_without_their_factor_of_a_quarter(self, monkeypatch):
         exact = horseshoe.draw_polya_gamma

@@ -1,4 +1,4 @@
-"""The joint-distribution test of the default prior's sweep, and of autocorrelated errors."""
+"""The joint-distribution test of the default prior's sweep, and of the default errors."""
 
 from dataclasses import replace
 
@@ -8,21 +8,22 @@ import pytest
 from joint_distribution import departures
 from test_joint_distribution import CONSTANT_NOISE, MOVING_NOISE, NOBODY, UNEVEN, with_point_masses
 
-from jdss import Beta, Drift, TwoPart
+from jdss import Beta, DoubleGamma, Drift, TwoPart
 from jdss.engine.step import Model
 from jdss.priors.spike_slab.coefficient import Setting
 from jdss.priors.spike_slab.sweep import Plan
 from jdss.priors.two_part import levels, sweep
-from jdss.volatility import serial
+from jdss.volatility import outliers, serial
 
 FIRST, SECOND = np.eye(3, dtype=bool)[:2]
 TUNING = UNEVEN._replace(attention=np.array([0.15, 0.8, 0.4, 0.9, 0.3, 0.6]))
-SERIAL_NOISE = CONSTANT_NOISE._replace(serial=serial.Serial(np.float64(0.6)))
+ROBUST = {"tails": outliers.Outliers(np.float64(0.8)), "serial": serial.Serial(np.float64(0.6))}
+ROBUST_NOISE = CONSTANT_NOISE._replace(**ROBUST)
 # Four of the six rows, so that some wait their turn and a level is often without its deviation.
 NARROW = Plan(widths=(2, 4))
 
 
-def model(noise=SERIAL_NOISE, plan=NARROW, exempt=NOBODY, constant=NOBODY, mixing="nmig", **changes):
+def model(noise=ROBUST_NOISE, plan=NARROW, exempt=NOBODY, constant=NOBODY, mixing="nmig", **changes):
     deviation = with_point_masses(mixing, persistence=Drift(0.4, 0.8, 3, 4, 0.5, 0.3), **changes)
     spec = TwoPart(0.8, 3.0, Beta(2, 4), 0.7, 0.4, deviation)
     prior = spec.build(exempt, constant, intercept=exempt[0])
@@ -32,7 +33,7 @@ def model(noise=SERIAL_NOISE, plan=NARROW, exempt=NOBODY, constant=NOBODY, mixin
 @pytest.mark.xdist_group("two-part sweep")
 class TestSweep:
     @pytest.mark.parametrize("mixing", ["nmig", "laplace-t"])
-    def test_with_autocorrelated_errors(self, mixing):
+    def test_with_outliers_and_autocorrelated_errors(self, mixing):
         assert not departures(model(mixing=mixing), TUNING)
 
     def test_an_intercept_and_a_constant_predictor(self):
@@ -46,8 +47,15 @@ class TestSweep:
 
 @pytest.mark.slow
 def test_the_gpus_form_with_the_whole_default_noise():
-    noise = MOVING_NOISE._replace(serial=SERIAL_NOISE.serial)
+    noise = MOVING_NOISE._replace(**ROBUST)
     assert not departures(model(noise, Plan(widths=(5,))), TUNING, gpu_loops=True, replicates=4000)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("spec", [with_point_masses("nmig"), DoubleGamma(1.0, 1.0, 2.0, 9.0)])
+def test_the_default_errors_under_other_priors(spec):
+    tuning = UNEVEN.attention if isinstance(spec, DoubleGamma) else UNEVEN
+    assert not departures(Model(spec.build(NOBODY, NOBODY), ROBUST_NOISE), tuning, replicates=4000)
 
 
 @pytest.mark.slow
@@ -61,6 +69,16 @@ class TestPlantedErrors:
         monkeypatch.setattr(serial.Links, "weights", lambda *given: (weights(*given)[0], jnp.ones(7)))
         found = departures(model(plan=self.ONE_WIDTH), TUNING, fresh=True)
         assert {"level on", "anchored and on", "correlated"} <= found.keys()
+
+    def test_an_outliers_density_and_a_tilt_without_its_jacobian(self, monkeypatch):
+        def no_jacobian(data, autocorrelation):
+            exact = serial.echo(data, autocorrelation)
+            return exact._replace(tilted=lambda by: (*exact.tilted(by)[:2], 0.0))
+
+        monkeypatch.setattr(outliers, "betaln", lambda *_: -1.0)
+        monkeypatch.setattr("jdss.volatility.noise.echo", no_jacobian)
+        found = departures(model(plan=self.ONE_WIDTH), TUNING, fresh=True)
+        assert {"outlier_rate", "autocorrelation, squared"} <= found.keys()
 
     def test_a_complement_that_ignores_the_patterns_prior(self, monkeypatch):
         class Indifferent(Setting):

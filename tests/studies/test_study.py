@@ -27,7 +27,8 @@ pytestmark = [
 ]
 
 ROOT = Path(__file__).parents[2]
-RUN = {"intercept": True, "chains": 2, "warmup": 30, "draws": 30}
+NOISE = {"volatility": "constant", "errors": "normal"}
+RUN = {"intercept": True, "chains": 2, "warmup": 30, "draws": 30} | NOISE
 CONFIG = """
 designs = ["switching", "static"]
 sizes = [[200, 12]]
@@ -37,6 +38,8 @@ intercept = true
 chains = 2
 warmup = 30
 draws = 30
+volatility = "constant"
+errors = "normal"
 
 [priors]
 nmig = "nmig"
@@ -101,7 +104,7 @@ def test_the_files_hold_the_table_its_means_and_a_plot(first, out):
 
 
 def test_a_cell_does_not_depend_on_the_rest_of_the_grid(first):
-    alone = jdss.study(designs=["static"], sizes=[(200, 12)], replications=1, **RUN)
+    alone = jdss.study(designs=["static"], sizes=[(200, 12)], priors=["nmig"], replications=1, **RUN)
     assert_same(alone.table, first[1].table.iloc[[4]])
 
 

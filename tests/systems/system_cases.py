@@ -43,7 +43,10 @@ def made_up(lags=0, count=1, intercept=True, spread=0.3, errors="normal", seed=0
         means = {"beta": draws["beta"][0].mean(0, dtype=float), "in_slab": np.ones((q, periods))}
         verdict = Verdict(np.ones(q + 1, bool), np.ones(q + 1), np.ones(q + 1), np.ones(q + 1, bool))
         equations.append(Equation(draws, means | {"ever_included": np.ones(q)}, count, verdict))
-    kind, specification = jdss.VarFit if lags else jdss.CovarianceFit, Specification.of(errors=errors)
+    kind, specification = (
+        jdss.VarFit if lags else jdss.CovarianceFit,
+        Specification.of("nmig", "constant", errors),
+    )
     covariance = np.mean([dense(equations, lags, (n,) * 3)[2] for n in range(count)], 0)
     settings = {"seed": 0, "warmup": 0}
     paths, priors = np.tile(covariance, (periods, 1, 1)), (specification.prior,) * 3

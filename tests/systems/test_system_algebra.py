@@ -138,7 +138,7 @@ def test_a_prior_without_indicators_walks_on_from_its_last_value():
         equations.append(
             type(fit.equations[0])(own, {"beta": means["beta"], "sizeable": means["in_slab"]}, *rest)
         )
-    other = Specification.of("double-gamma")
+    other = Specification.of("double-gamma", "constant", "normal")
     fit = replace(fit, specification=other, priors=(other.prior,) * 3, equations=tuple(equations))
     assert fit.relevance.shape == (24, 6)
     with pytest.raises(ValueError, match="no indicators"):

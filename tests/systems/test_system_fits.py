@@ -68,7 +68,9 @@ def test_padding_leaves_the_exact_posterior():
     noise[:, 2] += 0.1 * noise[:, 0]
     known = jdss.StochasticVolatility(jdss.Normal(0.0, 1e-3), spread=1e-3)
     prior = jdss.SpikeSlab("ssvs", scale=0.02, switching=0, static=1)
-    fit = jdss.fit_covariance(noise, prior=prior, volatility=known, chains=2, warmup=50, draws=500)
+    fit = jdss.fit_covariance(
+        noise, prior=prior, volatility=known, errors="normal", chains=2, warmup=50, draws=500
+    )
     y, X = stats.zscore(noise[:, 2]), np.column_stack([np.ones(PERIODS), stats.zscore(noise[:, :2])])
     patterns = np.array([(1, *on) for on in product((0, 1), repeat=2)])
     evidence = [

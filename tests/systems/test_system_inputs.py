@@ -123,9 +123,9 @@ def test_padded_equations_share_a_shape_and_keep_their_own_hyperparameters(prior
     system, specification = lay_out(WIDE[:50, :40], intercept=False), Specification.of(prior)
     jobs = [padded_equation(system, specification, i, 39).job for i in (0, 15, 39)]
     assert len({*map(shape_of, jobs)}) == 1
-    own, largest = (specification.model(system.names(i), False) for i in (15, 39))
-    for found, wanted, other in zip(*map(jax.tree.leaves, (jobs[1].model, own, largest)), strict=True):
-        assert_array_equal(found if np.shape(wanted) == np.shape(other) else found[:15], wanted)
+    own = padded_equation(system, specification, 15, 15).job.model
+    for found, wanted in zip(*map(jax.tree.leaves, (jobs[1].model, own)), strict=True):
+        assert_array_equal(found if np.shape(found) == np.shape(wanted) else found[:15], wanted)
     assert not jobs[1].data.X[15:].any()
 
 

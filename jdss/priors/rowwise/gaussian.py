@@ -80,7 +80,7 @@ class GaussianPrior(RowwisePrior):
         return Row(self.interweave(keys[2], shared, own, setting.role, shocks), beta)
 
     def move_together(
-        self, key: PRNGKeyArray, state: RowsState, data: Data, noise: NoiseView
+        self, key: PRNGKeyArray, state: RowsState, data: Data, noise: NoiseView, order: Array
     ) -> tuple[RowsState, Array]:
         keys, laws = jax.random.split(key), side_by_side(self.law, len(data.y), state.own, self.roles)
         model, count = laws._replace(loadings=laws.loadings * data.X.T), data.observed.sum()

@@ -69,11 +69,11 @@ class RowwisePrior(ABC):
     def visit(self, key: PRNGKeyArray, shared: Any, row: Row, setting: Setting, y: Array) -> Row:
         """Update one coefficient. `y` is the response less the others, with noise of unit variance."""
 
+    @abstractmethod
     def move_together(
-        self, key: PRNGKeyArray, state: RowsState, data: Data, noise: NoiseView
+        self, key: PRNGKeyArray, state: RowsState, data: Data, noise: NoiseView, order: Array
     ) -> tuple[RowsState, Array]:
-        """A move on all coefficients at once, and its shift of the log noise variance."""
-        return state, jnp.zeros(())
+        """A joint move, and its shift of the log noise variance. `order` does not depend on the state."""
 
     def indicators(self, state: RowsState) -> Array | None:
         """Whether each coefficient is on in each period, if the prior has such a notion."""
@@ -100,7 +100,7 @@ class RowwisePrior(ABC):
             rows = visit_in_order(keys[1], visit, called, Row(*state[1:]), settings, residual, order)
             return RowsState(self.move_shared(keys[2], state.shared, rows.own), *rows)
 
-        state, shift = self.move_together(keys[3], fused(one_by_one), data, noise)
+        state, shift = self.move_together(keys[3], fused(one_by_one), data, noise, order)
         cells, names = self.indicators(state), ("in_slab", "ever_included")
         if cells is None:
             strength = jnp.sqrt((settings.x**2).sum(1) / jnp.maximum(data.observed.sum(), 1))

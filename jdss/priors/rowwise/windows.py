@@ -20,6 +20,11 @@ class Window(NamedTuple):
     def covers(self, periods: int) -> Array:
         return (jnp.arange(periods) >= self.first) & (jnp.arange(periods) <= self.last)
 
+    def hump(self, periods: int) -> Array:
+        """Zero outside the window, and inside it a parabola that rises to one."""
+        time, reach = jnp.arange(periods), (self.last - self.first) / 2 + 1
+        return jnp.maximum((time - self.first + 1) * (self.last + 1 - time), 0) / reach**2
+
     def slide(self, values: Array, later: Array) -> Array:
         """Move the window's values by one period on the last axis. The one pushed out comes round."""
         time = jnp.arange(values.shape[-1])

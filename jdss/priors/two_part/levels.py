@@ -89,7 +89,7 @@ class Evidence(NamedTuple):
         ).sum() / 2
 
     def widened(self, which: Array, extra: ArrayLike) -> tuple["Evidence", Array]:
-        """With `extra` added to the variance of the state that `which` marks; and the log likelihood's gain."""
+        """With `extra` more variance in the state that `which` marks; and the log likelihood's gain."""
         column, score = (self.products * which[:, None]).sum(0), (self.scores * which).sum()
         growth = 1 + extra * (column * which).sum()
         weight = extra / growth

@@ -75,7 +75,7 @@ def _price(periods: int, candidates: int, size: Any) -> Any:
 
 
 def _levels(X: np.ndarray, y: np.ndarray, first: np.ndarray, periods: int, floor: float) -> tuple[Any, Any]:
-    """Forward selection, cut where the criterion is least: the predictors, and an orthonormal row for each."""
+    """Forward selection, cut where the criterion is least: the predictors, and their orthonormal rows."""
     order, basis, whole = list[int](), np.zeros((0, len(y))), (X * X).sum(1)
     left, products = whole.copy(), X @ y
     while len(order) < min(periods // 3, _MOST_LEVELS) and (new := left > 1e-10 * whole).any():
