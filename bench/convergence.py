@@ -17,7 +17,7 @@ parser.add_argument("--columns", nargs="+")
 parser.add_argument(
     "--lagged", action="store_true", help="one lag of each complete series, two of the response"
 )
-parser.add_argument("--volatility", default="constant")
+parser.add_argument("--volatility", default="stochastic")
 parser.add_argument("--end")
 parser.add_argument("--seeds", type=int, default=2)
 parser.add_argument("--no-peer", action="store_true")

@@ -37,7 +37,7 @@ FUNCTIONS = {
     "simulate.prior": "jdss.simulate('nmig', T, q, seed=seed)",
     "simulate_covariance": "jdss.simulate_covariance(T, m, seed=seed)",
     "read_table": "jdss.read_table('table.csv')",
-    "fit": "jdss.fit('y', table, volatility='stochastic', **RUN)",
+    "fit": "jdss.fit('y', table, **RUN)",
     "fit.summary": "fit.summary()",
     "fit.interval": "fit.interval()",
     "fit.to_frame": "fit.to_frame()",
@@ -55,9 +55,9 @@ FUNCTIONS = {
     "forecast.interval": "forecast.interval()",
     "forecast.score": "forecast.score(future['y'])",
     "forecast.plot": "forecast.plot().savefig('plot.png')",
-    "fit_batch": "jdss.fit_batch([('y', table)] * 3, volatility='stochastic', seed=[1, 2, 3], **REFIT)",
-    "backtest": "jdss.backtest('y', table, volatility='stochastic', start=-4, **REFIT)",
-    "compare": "jdss.compare('y', table, volatility='stochastic', start=-4, **REFIT)",
+    "fit_batch": "jdss.fit_batch([('y', table)] * 3, seed=[1, 2, 3], **REFIT)",
+    "backtest": "jdss.backtest('y', table, start=-4, **REFIT)",
+    "compare": "jdss.compare('y', table, start=-4, **REFIT)",
     "compare.report": "compare.report('report.html')",
     "prepare": "jdss.prepare('y', table)",
     "initial_state": "in_float64(jdss.initial_state, *prepare[:2])",
@@ -99,12 +99,12 @@ FUNCTIONS = {
 # Those that name fit.nc read the file of the row `save`.
 COMMANDS = {
     "jdss --help": "",
-    "jdss fit": "table.csv --y y --volatility stochastic {RUN}",
+    "jdss fit": "table.csv --y y {RUN}",
     "jdss extend": "fit.nc --draws 50 --out results",
     "jdss report": "fit.nc",
     "jdss forecast": "fit.nc --new future.csv",
     "jdss decide": "fit.nc x1 --lower 0",
-    "jdss backtest": "table.csv --y y --volatility stochastic --start -4 {REFIT}",
+    "jdss backtest": "table.csv --y y --start -4 {REFIT}",
     "jdss covariance": "system.csv --steps {steps} {RUN}",
     "jdss var": "half.csv --lags {lags} --steps {steps} {RUN}",
     "jdss static": "table.csv --y y {RUN}",
@@ -130,7 +130,7 @@ def write_inputs(T, q, m, steps, seed, **_):
     table, future, Y = rows[:T], rows[T:], jdss.simulate_covariance(T, m, seed=seed)[0].set_axis(months[:T])
     for name, frame in dict(table=table, future=future, system=Y, half=Y.iloc[:, : m // 2]).items():
         frame.to_csv(f"{name}.csv")
-    settings = dict(sizes=[[T, q]], replications=3, seed=seed, intercept="true", volatility="'stochastic'")
+    settings = dict(sizes=[[T, q]], replications=3, seed=seed, intercept="true")
     Path("study.toml").write_text("".join(f"{key} = {value}\n" for key, value in (settings | REFIT).items()))
     return dict(table=table, future=future, Y=Y, y=y.to_numpy()[:T], X=X.to_numpy()[:T])
 

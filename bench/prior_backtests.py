@@ -1,6 +1,6 @@
 """One-step forecasts under each prior: python bench/prior_backtests.py FILE RESPONSE [PRIOR ...].
 
-The last 40 periods are forecast with stochastic volatility, refitting at each. The predictors must be lagged
+The last 40 periods are forecast with normal errors, refitting at each. The predictors must be lagged
 already. Every refit has the same number of sweeps, so the table also says how many had converged by then.
 """
 
@@ -13,7 +13,7 @@ import jdss
 from jdss.models.regression import PRIORS
 
 ORIGINS = 40
-OPTIONS = {"volatility": "stochastic", "chains": 2, "draws": 1000, "progress": False}
+OPTIONS = {"errors": "normal", "chains": 2, "draws": 1000, "progress": False}
 
 if __name__ == "__main__":
     print_machine()

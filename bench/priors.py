@@ -1,6 +1,7 @@
 """Effective draws per CPU second and squared error of each prior: python bench/priors.py [PRIOR ...].
 
-The method is that of speed.py. `python bench/priors.py peers` races the same model in shrinkTVP and in dsp.
+The method is that of speed.py. `python bench/priors.py peers` races the same model in shrinkTVP and in dsp,
+and the two sweeps of the spike-and-slab prior.
 """
 
 import sys
@@ -17,6 +18,7 @@ AS_SHRINKTVP = {
     "volatility": jdss.ConstantVolatility(jdss.InverseGamma(2.5, 1), scale=jdss.Gamma(5, 5 / 1.5)),
     "standardize": False,
 }
+PLAIN_NOISE = {"volatility": "constant", "errors": "normal"}  # as in the designs, and in the peers
 RACES = [
     *(("shrinkTVP", shrinktvp, AS_SHRINKTVP, design) for design in ("switch5", "switch31", "switch100")),
     ("dsp", lambda y, X: in_r("dsp.R", y, X, 1000), {"prior": "dynamic-horseshoe"}, "switch31"),
@@ -24,9 +26,15 @@ RACES = [
 
 
 def race():
+    samplers = (
+        partial(ours, prior="nmig", **PLAIN_NOISE),
+        partial(ours, sweeps=4000, sampler="gibbs", **PLAIN_NOISE),
+    )
+    default, published = (measure("switch31", sampler)[0] for sampler in samplers)
+    print(f"nmig on switch31: {default / published:.0f} times the published sweep")
     for package, peer, options, design in RACES:
         if r_has(package):
-            rate, error = measure(design, partial(ours, **options))
+            rate, error = measure(design, partial(ours, **PLAIN_NOISE | options))
             their_rate, their_error = measure(design, peer)
             print(f"{options['prior']} on {design}: {rate:.1f}, error {error:.1f}")
             print(
@@ -38,7 +46,10 @@ def race():
 def table(priors):
     print("| prior |", " | ".join(DESIGNS), "|")
     for prior in priors:
-        cells = ("{:.0f} / {:.0f}".format(*measure(design, partial(ours, prior=prior))) for design in DESIGNS)
+        cells = (
+            "{:.0f} / {:.0f}".format(*measure(design, partial(ours, prior=prior, **PLAIN_NOISE)))
+            for design in DESIGNS
+        )
         print(f"| `{prior}` |", " | ".join(cells), "|", flush=True)
 
 

@@ -37,7 +37,7 @@ def judge(
     watched = np.append(above.any(0), True)
     watched[list(spells)] = True
     rhat, ess, passed = np.full(len(watched), np.nan), np.full(len(watched), np.nan), ~watched
-    for j in np.flatnonzero(watched):
+    for j in map(int, np.flatnonzero(watched)):
         cells = (
             draws["beta"][:, :, j] if j < len(watched) - 1 else draws["sigma2"].reshape(chains, length, -1)
         )

@@ -74,7 +74,7 @@ class Cards:
         """Arrays by lane, cut on their cards for so many threads to fetch: one thread copies too slowly."""
         each = len(jax.tree.leaves(arrays)[0]) // len(self.devices)
         edges = np.unique(np.linspace(0, each, -(-threads // len(self.devices)) + 1).astype(int)).tolist()
-        spans, pieces = tuple(pairwise(edges)), []
+        spans, pieces = tuple(pairwise(edges)), list[tuple[slice, Any]]()
         for n, device in enumerate(self.devices):
             cut = _cut(jax.tree.map(partial(_part_on, device), arrays), spans)
             pieces += zip([slice(n * each + a, n * each + b) for a, b in spans], cut, strict=True)

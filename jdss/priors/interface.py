@@ -26,8 +26,7 @@ class Levelled(NamedTuple):
         return (deviations - self._carried(deviations)).at[-1].set(self.last)
 
     def _carried(self, deviations: Array) -> Array:
-        first = np.arange(len(self.level)) == 0
-        return first * (deviations * self.anchors).sum(1, keepdims=True)
+        return (deviations * self.anchors).sum(1, keepdims=True) * (np.arange(len(self.level)) == 0)
 
 
 # Over the sample and the periods after it: the law of β_t = loadings_t · b_t, the same about levels, or else

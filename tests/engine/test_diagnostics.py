@@ -56,6 +56,14 @@ def test_only_predictors_that_are_on_are_judged():
     assert judge(draws).passed.tolist() == [False, True, True]
 
 
+def test_a_short_spell_that_one_chain_believes_in_is_judged():
+    draws = run_of(np.array([0.5, 0.0])) | {"in_slab": np.zeros((4, 400, 2, 200), bool)}
+    draws["relevance"][0, :, 1], draws["beta"][0, :, 1, 50:54] = 0.02, 5.0
+    assert judge(draws).converged
+    draws["in_slab"][0, :, 1, 50:54] = True
+    assert judge(draws).passed.tolist() == [True, False, True]
+
+
 def test_the_noise_is_judged():
     draws = run_of(0.5)
     draws["sigma2"][0] += 2

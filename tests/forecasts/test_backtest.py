@@ -146,7 +146,7 @@ def test_terms_that_use_the_whole_table_are_refused(formula, no_sampling):
         ({"priors": {"a": {"lags": 2}}}, "not in 'lags'"),
         ({"priors": ["ssvs"], "prior": "nmig"}, "not both"),
         ({"benchmarks": "mean"}, "a benchmark must be"),
-        ({"baseline": "ssvs"}, "baseline must be one of 'nmig'"),
+        ({"baseline": "ssvs"}, "baseline must be one of 'two-part'"),
         ({"start": 8}, "too few periods for ar_lags=4 before 1992Q1"),
     ],
 )

@@ -57,7 +57,7 @@ def test_backtest_reads_a_configuration(tmp_path):
     settings = 'data = "table.csv"\ny = "y"\nstart = -2\nwindow = 40\nbenchmarks = "none"\n'
     (tmp_path / "run.toml").write_text(settings)
     assert main(["backtest", "run.toml", *QUICK]) == 0
-    assert pd.read_csv("results/scores.csv")["model"].tolist() == ["nmig", "nmig"]
+    assert pd.read_csv("results/scores.csv")["model"].tolist() == ["two-part", "two-part"]
 
 
 def test_bad_input_is_one_line_and_leaves_no_output(tmp_path, capsys):

@@ -20,13 +20,13 @@ def made_up_fit(
     y = pd.Series(rng.normal(size=len(index)), index, name="<i>y</i>")
     y.iloc[5] = np.nan
     design = build_design(y, X, **options)
-    specification = specification or Specification.of()
+    specification = specification or Specification.of("nmig", "constant", "normal")
     first = int(design.intercept)
     truth, on = np.zeros((2, len(design.names), len(design.y)), np.float32)
     truth[first : first + 1], truth[first + 1 : first + 2, 20:40] = 2, -1
     on[:first], on[truth != 0] = 1, 1
     shape = (chains, length, *truth.shape)
-    by_time = (len(design.y),) * (specification.volatility != Specification.of().volatility)
+    by_time = (len(design.y),) * (specification.volatility == Specification.of().volatility)
     draws = {
         "beta": truth + np.float32(0.1) * rng.standard_normal(shape, np.float32),
         "in_slab": np.broadcast_to(on > 0, shape).copy(),

@@ -63,7 +63,7 @@ class PairedPrior(RowwisePrior):
             carry,
             take((pairs, uniforms), n),
         )
-        first, second, (x, role), (z, other_role) = (take(a, k) for a in (rows, settings) for k in (i, j))
+        (first, (x, role)), (second, (z, other_role)) = (take((rows, settings), k) for k in (i, j))
         window, whole, periods = Window.of(jnp.stack([length, place]), len(x)), extent < _WHOLE, len(x)
         shape = jnp.where(whole, 1.0, window.hump(periods))
         slope = (shape**2 * x * z).sum() / ((shape**2 * z * z).sum() + 1e-300)

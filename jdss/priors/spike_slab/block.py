@@ -136,12 +136,13 @@ class Block(NamedTuple):
             x, ones, y = jax.tree.map(lambda a: a * root, (settings.x, settings.ones, self.y))
             return settings._replace(x=x, ones=ones), y, 0.0
         now, before, term = self.noise.echo.tilted(shift[1])
-        given = (
-            (settings.x, settings.ones, self.y),
-            self.earlier._replace(x=self.earlier.x[: len(settings.x)]),
-        )
-        x, ones, y = (a if a is None else (a * now + b * before) * root for a, b in zip(*given, strict=True))
-        return settings._replace(x=x, ones=ones), y, term
+
+        def mixed(present: Array, earlier: Array) -> Array:
+            return (present * now + earlier * before) * root
+
+        x = mixed(settings.x, self.earlier.x[: len(settings.x)])
+        ones = None if settings.ones is None else mixed(settings.ones, self.earlier.ones)
+        return settings._replace(x=x, ones=ones), mixed(self.y, self.earlier.y), term
 
     def _log_density(self, observations: Array, position: Position) -> Array:
         (scales, in_slab, counts, _), shift, common = position

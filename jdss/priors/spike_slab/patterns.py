@@ -88,9 +88,8 @@ class PatternPrior(NamedTuple):
         return PatternLaw(drifting, static, chain)
 
     def padded(self, extra: int) -> "PatternPrior":
-        rates, *masks, absent = self
-        absent = np.pad(absent, (0, extra), constant_values=True)
-        return self._make([rates, *(np.pad(mask, (0, extra)) for mask in masks), absent])
+        masks = [np.pad(mask, (0, extra)) for mask in self[1:-1]]
+        return PatternPrior._make([self.rates, *masks, np.pad(self.absent, (0, extra), constant_values=True)])
 
     def draw_rates(self, key: PRNGKeyArray, kind: Array, static: Array, n: Counts, shared: bool) -> Rates:
         relevant, switching = kind != NEVER, kind == SWITCHING

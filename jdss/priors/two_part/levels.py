@@ -41,7 +41,7 @@ class LevelPrior(NamedTuple):
     exempt: Any  # always on
     absent: Any  # padding
 
-    def log_odds(self, share: Array, deviates: Array) -> Array:
+    def log_odds(self, share: Array, deviates: ArrayLike) -> Array:
         """Of being on, by predictor."""
         odds = jnp.where(deviates, self.accompanied, share)
         return jnp.where(self.exempt, jnp.inf, jnp.where(self.absent, -jnp.inf, odds))

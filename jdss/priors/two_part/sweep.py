@@ -104,7 +104,7 @@ def two_part_sweep(
     who, present, root = members.predictors, members.deviation | members.level, jnp.sqrt(noise.precision)
     settings, company = _surroundings(laws, parts, counts, data, root, attention, members)
     before = _deviations(parts, who)
-    own = Coefficient(*jax.tree.map(lambda a: a[who], (parts.scales, parts.deviating)), before)
+    own = Coefficient(jax.tree.map(lambda a: a[who], parts.scales), parts.deviating[who], before)
     constants = _as_rows(own, company.levels)._replace(beta=parts.level[who, None])
     block = _by_row(members.deviation, own, constants)
 
@@ -124,7 +124,8 @@ def two_part_sweep(
         x = setting.column(part.scales)
         beta = draw_coefficients(keys[4], prior, part.scales, part.in_slab, x, response, plan.method)
         moved = part._replace(beta=beta), levels
-        return *jax.tree.map(lambda a, b: a.at[:width].set(b), (block, company.levels), moved), shift, common
+        part, levels = jax.tree.map(lambda a, b: a.at[:width].set(b), (block, company.levels), moved)
+        return part, levels, shift, common
 
     by_width: list[Callable] = [partial(together, width) for width in widths]
     block, levels, shift, common = lax.switch((present.sum() > jnp.array(widths)).sum(), by_width)
@@ -208,8 +209,9 @@ def _surroundings(
         members.deviation * laws.offsets[who],
         jnp.broadcast_to(data.X[0] * root, (len(who), len(root))),
     )
-    odds = (odds - log_attention[1] for odds in (alone, accompanied))
-    return setting, Company(levels, *odds, ~counts.never[who])
+    return setting, Company(
+        levels, alone - log_attention[1], accompanied - log_attention[1], ~counts.never[who]
+    )
 
 
 def _as_rows(like: Coefficient, levels: Levels) -> Coefficient:
