@@ -28,16 +28,15 @@ def test_the_examples_on_fitting_the_sweep_and_saved_files(run, tmp_path):
 
 @pytest.mark.slow
 def test_the_examples_on_tables_and_forecasts(run, tmp_path, monkeypatch):
-    # These compile seven programs, so they take the sweeps that compile soonest.
+    # These compile several programs, so the fits take the sweep that compiles soonest.
     monkeypatch.setitem(vars(jdss), "fit", partial(jdss.fit, prior="spike-slab-process"))
-    monkeypatch.setitem(vars(jdss), "compare", partial(jdss.compare, sampler="gibbs"))
     table = jdss.read_table("data/us-macro.csv")
     prices = np.exp(table.pop("inflation").cumsum() / 400)
     rows = table.assign(GDPCTPI=prices).to_timestamp().to_csv(header=False, date_format="%m/%d/%Y")
     header = ",".join(["sasdate", *table, "GDPCTPI"]) + "\ntransform" + ",1" * len(table.columns) + ",6\n"
     (tmp_path / "fred-qd.csv").write_text(header + rows)
     assert run("predictors.md", "tables.md")["fit"].design.y.name == "GDPCTPI"
-    assert len(run("forecasting.md")["comparison"].scores["nmig-t"]) == 11
+    assert len(run("forecasting.md")["comparison"].scores["student"]) == 11
     assert (tmp_path / "backtest.html").exists()
 
 

@@ -192,17 +192,19 @@ class Block(NamedTuple):
         weights = jnp.where(flip, self.present & (rows.counts.never | rows.counts.always), before)
         i = pick(uniforms[1], weights)
         j = jnp.where(swap, pick(uniforms[2], take(affinity, i)), i)
-        (first, x_first), (second, x_second) = (take((rows, self.settings.x), n) for n in (i, j))
-
-        # Each takes over the other's share of the signal, measured where either is on.
+        (first, here), (second, there) = (take((rows, self.settings), n) for n in (i, j))
         either = first.in_slab | second.in_slab
-        sizes = [jnp.log(jnp.where(either, x * x, 0.0).sum() + 1e-6) for x in (x_first, x_second)]
-        growth = sizes[0] - sizes[1]
+
+        def carried(scales: Scales, old: Setting, new: Setting) -> Scales:
+            """Each takes its share of the signal along, measured where either is on."""
+            sizes = [jnp.where(either, s.column(scales) ** 2, 0.0).sum() + 1e-6 for s in (old, new)]
+            return self.prior.enlarge(scales, jnp.log(sizes[0] / sizes[1]))
+
         moved, afresh = self.prior.propose(uniforms[2:6], first.scales, step, ~first.counts.never)
-        scales = select(flip | swap, self.prior.enlarge(first.scales, growth), moved)
+        scales = select(flip | swap, carried(first.scales, here, there), moved)
         scales = self.prior.carry_over(scales, flip & first.counts.always, flip & first.counts.never)
-        rows = put(rows, i, Traits.of(self.prior.enlarge(second.scales, -growth), second.in_slab, x_first))
-        rows = put(rows, j, Traits.of(scales, first.in_slab ^ flip, x_second))
+        rows = put(rows, i, Traits.of(carried(second.scales, there, here), second.in_slab, here.x))
+        rows = put(rows, j, Traits.of(scales, first.in_slab ^ flip, there.x))
 
         def chance(activity: Array) -> Array:
             """Of choosing this pair, from either end; the affinity between the two cancels."""
