@@ -103,6 +103,7 @@ def warm_up_again(chains: Chains, sweeps: int, progress: Progress) -> None:
 
 
 def follow(chains: Chains, course: "Course", chunks: list[Chunk]) -> None:
+    chains.job = course.job
     course.count(chunks, chains.sweep(chunks, course.receive, course.sums, course.keeping))
     chains.job = course.job
 
@@ -198,8 +199,7 @@ class Course:
         self.warmed += sweeps
         if self.warmed in self._tunings:
             means = _means(sums, self.warmed - max(n for n in self._tunings if n < self.warmed))
-            model, data, tuning = self.job
-            self.job, self.sums = Job(model, data, model.prior.retune(tuning, data, means)), {}
+            self.job, self.sums = _retuned(self.job, means), {}
 
     def result(self, states: State) -> Run:
         """`states` are the chains' last, as `Chains.gather` gives them."""
@@ -220,7 +220,7 @@ class Course:
     def _look(self) -> None:
         """Give the verdict, or plan a longer run."""
         draws, cores = self.store.draws(), usable_cores()
-        _means(self.sums, self.sweeps)
+        means = _means(self.sums, max(1, self.sweeps - self._inherited))
         if self.planned == self._cap:
             self._verdict = judge(draws, cores, periods=self.periods)
             return
@@ -231,6 +231,12 @@ class Course:
                 self._verdict = verdict
                 return
         self.planned = min(self._cap, int(self.planned * np.clip(0.8 * shortfall**2, 1.25, 2.0)))
+        if means:  # a predictor that turned up after warm-up is seldom visited, and so would stay for long
+            self.job = _retuned(self.job, means)
+
+
+def _retuned(job: Job, means: Arrays) -> Job:
+    return job._replace(tuning=job.model.prior.retune(job.tuning, job.data, means))
 
 
 def _means(sums: Arrays, sweeps: int) -> Arrays:

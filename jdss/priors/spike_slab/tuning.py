@@ -33,14 +33,14 @@ def first_tuning(data: Data) -> Tuning:
     return Tuning(np.float64(1.0), steps, np.minimum(6 * attention, 1.0), mix, *aim)
 
 
-def retune(tuning: Tuning, data: Data, means: dict[str, np.ndarray]) -> Tuning:
-    """From averages over the last stretch of warm-up."""
+def retune(tuning: Tuning, data: Data, means: dict[str, np.ndarray], beside: float = 0.0) -> Tuning:
+    """From averages over the last stretch of sweeps. A block holds so many other rows `beside` these."""
     (accepted, attempted), busy = means["scale_moves"], means["ever_included"]
     miss = accepted / attempted - TARGET_ACCEPTANCE if attempted > 0 else 0.0
     attention = _attention(data, means["residual"], busy)
     # Block moves are dear. They pay where it is in doubt which of several look-alikes are on.
     doubt = (busy * (1 - busy) * _overlap(np.asarray(data.X * data.observed), busy)).sum()
-    size = np.clip((busy + (1 - busy) * attention).sum(), 1, 24)
+    size = np.clip((busy + (1 - busy) * attention).sum() + beside, 1, 24)
     steps, mix = _block_moves(data, 25 * max(doubt - 1.5, 0), min(BLOCK_WORK / size**2, MOST_BLOCK_STEPS))
     step = np.clip(tuning.step * np.exp(1.5 * miss), 0.02, 2.0)
     return Tuning(step, steps, attention, mix, *_aim(data, means["in_slab"]))

@@ -22,7 +22,8 @@ def retune(
     tuned: Tuning, data: Data, means: dict[str, np.ndarray], steady: np.ndarray, absent: np.ndarray
 ) -> Tuning:
     deviates = means["deviates"]
-    tuned = tuning.retune(tuned, data, means | {"ever_included": deviates, "in_slab": means["deviating"]})
+    own = means | {"ever_included": deviates, "in_slab": means["deviating"]}
+    tuned = tuning.retune(tuned, data, own, means["level_on"].sum())
     return _with_levels(tuned, data, means["residual"], means["level_on"], deviates, steady, absent)
 
 
