@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from jdss.models.designs import RECIPES
+from jdss.studies.designs import RECIPES
 
 HERE = Path(__file__).parent
 

@@ -16,7 +16,7 @@ import numpy as np
 from common import print_machine
 from statsmodels.tsa.statespace.simulation_smoother import SimulationSmoother
 
-from jdss.api.dlm import DLM
+from jdss.dlm.api import DLM
 
 DRAWS = 20
 

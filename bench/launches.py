@@ -12,12 +12,13 @@ from common import print_machine, switching, timed
 from h100 import card, launches
 
 import jdss
-from jdss.base.loops import for_gpu
+from jdss.core.loops import for_gpu
 from jdss.engine.chains import Pace, compile_lanes, draw_size
 from jdss.engine.devices import Cards, bytes_needed
-from jdss.models import forecast
-from jdss.models.regression import PRIORS, Specification
-from jdss.models.triangular_jobs import pad
+from jdss.priors.registry import PRIORS
+from jdss.regression import forecast
+from jdss.regression.model import Specification
+from jdss.systems.jobs import pad
 
 TRIPS = 20  # charged for a loop whose length depends on the data
 

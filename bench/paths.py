@@ -9,8 +9,8 @@ from dynamax.linear_gaussian_ssm import inference
 from statsmodels.tsa.statespace.mlemodel import MLEModel
 from threadpoolctl import threadpool_limits
 
-from jdss.base.loops import CPU_COMPILER_OPTIONS, fusing
-from jdss.statespace.diagonal import draw_paths, stationary
+from jdss.core.loops import CPU_COMPILER_OPTIONS, fusing
+from jdss.core.statespace.diagonal import draw_paths, stationary
 
 PERIODS, PERSISTENCE = 240, 0.98
 INNOVATION = 1 - PERSISTENCE**2

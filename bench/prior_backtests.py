@@ -10,7 +10,7 @@ from functools import partial
 from common import print_machine, timed
 
 import jdss
-from jdss.models.regression import PRIORS
+from jdss.priors.registry import PRIORS
 
 ORIGINS = 40
 OPTIONS = {"errors": "normal", "chains": 2, "draws": 1000, "progress": False}

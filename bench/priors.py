@@ -10,7 +10,7 @@ from functools import partial
 from common import DESIGNS, in_r, measure, ours, print_machine, r_has, shrinktvp
 
 import jdss
-from jdss.models.regression import PRIORS
+from jdss.priors.registry import PRIORS
 from jdss.priors.spike_slab.spec import MIXING_LAWS
 
 AS_SHRINKTVP = {

@@ -18,7 +18,7 @@ import jdss
 from jdss.engine.chains import start_chains
 from jdss.engine.diagnostics import rhat_and_ess
 from jdss.engine.run import Schedule, run
-from jdss.models.static import StaticSpecification
+from jdss.static.model import StaticSpecification
 
 WARMUP = 500
 

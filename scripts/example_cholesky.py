@@ -6,7 +6,7 @@ import numpy as np
 from figures import add_legend, command_line, draw_path, panels, save
 
 import jdss
-from jdss.results.plots_style import COLOURS
+from jdss.results.style import COLOURS
 
 
 def divergence(true, estimate):

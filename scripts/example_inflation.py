@@ -7,7 +7,7 @@ import pandas as pd
 from figures import add_legend, command_line, draw_path, panels, save, status
 
 import jdss
-from jdss.results.plots_style import COLOURS, time_axis
+from jdss.results.style import COLOURS, time_axis
 
 ANNUAL_PERCENT = 400  # the response is a quarter's growth, as a fraction
 

@@ -5,14 +5,14 @@ from itertools import cycle
 from figures import add_legend, command_line, draw_path, panels, save
 
 import jdss
-from jdss.results.plots_style import COLOURS
-from jdss.studies.plan import make_plan, read_settings
+from jdss.results.style import COLOURS
+from jdss.studies.grid import make_grid, read_settings
 from jdss.studies.scores import score
 
 
 def main(arguments=None):
     given = command_line("example-regression", __doc__).parse_args(arguments)
-    cells = make_plan(read_settings(given.config)).cells
+    cells = make_grid(read_settings(given.config)).cells
     cells = [cell for cell in cells if cell.seed == cells[0].seed]  # each prior, on the same data
     truth = cells[0].simulate()
     names = truth.relevant.sum().sort_values(ascending=False, kind="stable").index[:6]

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from jdss.results.plots_style import FONT_SIZE, GREY, as_png, draw_band, new_figure, set_title
+from jdss.results.style import FONT_SIZE, GREY, as_png, draw_band, new_figure, set_title
 
 ROOT = Path(__file__).parents[1]
 

@@ -1,1 +1,1 @@
-"""The command line. These modules import JAX and pandas only inside the commands that run."""
+"""The `jdss` program, and the commands that read any saved fit."""

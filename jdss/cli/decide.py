@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from jdss.cli.console import complain, figures
-from jdss.cli.options import SavedLevel, level_of
+from jdss.terminal.console import complain, figures
+from jdss.terminal.flags import SavedLevel, level_of
 
 
 def decide(
@@ -24,8 +24,8 @@ def decide(
     level: SavedLevel = None,
 ) -> None:
     """Give one coefficient's estimate and credible regions, and test hypotheses on it."""
-    from jdss.results.static_fit import StaticFit
-    from jdss.results.storage import load
+    from jdss.loading import load
+    from jdss.static.result import StaticFit
 
     fit = load(file)
     level = level_of(fit, level)

@@ -6,9 +6,11 @@ from typing import Annotated, Any
 
 import typer
 
-from jdss.cli.fit import conclude_run, write_fit
-from jdss.cli.options import RUN, SavedLevel, level_of
-from jdss.cli.request import given
+from jdss.options import ExtendOptions
+from jdss.regression.command import conclude_run
+from jdss.terminal.fitting import write_fit
+from jdss.terminal.flags import SavedLevel, flags, level_of
+from jdss.terminal.request import given
 
 _Draws = Annotated[
     int | None, typer.Option(metavar="N", help="Further sweeps of each chain. Default: until converged.")
@@ -23,7 +25,7 @@ _Precision = Annotated[
 _Memory = Annotated[
     float | None, typer.Option(metavar="GB", help="The budget for stored draws. Default: the fit's.")
 ]
-_SHARED = "max_draws", "device", "checkpoint", "progress"
+_SHARED = {name: flag for name, flag in flags(ExtendOptions).items() if name not in ("precision", "memory")}
 
 
 def extend(
@@ -36,8 +38,8 @@ def extend(
     **shared: Any,
 ) -> None:
     """Run a saved fit's chains for longer, and write coefficients.csv, fit.nc and report.html again."""
-    from jdss.results.fit import Fit
-    from jdss.results.storage import load
+    from jdss.loading import load
+    from jdss.regression.result import Fit
 
     earlier = load(file)
     if not isinstance(earlier, Fit):
@@ -60,5 +62,5 @@ def extend(
 
 
 _own = list(inspect.signature(extend).parameters.values())[:-1]
-extend.__annotations__ |= {name: RUN[name].annotation for name in _SHARED}
-vars(extend)["__signature__"] = inspect.Signature([*_own, *(RUN[name] for name in _SHARED)])
+extend.__annotations__ |= {name: flag.annotation for name, flag in _SHARED.items()}
+vars(extend)["__signature__"] = inspect.Signature([*_own, *_SHARED.values()])

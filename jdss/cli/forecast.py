@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from jdss.cli.console import complain, figures, print_notes
-from jdss.cli.covariance import forecast_system
-from jdss.cli.files import OF_A_FORECAST, SYSTEM_FORECAST, reserve
-from jdss.cli.options import SavedLevel, level_of
+from jdss.systems.command import forecast_system
+from jdss.terminal.console import complain, figures, print_notes
+from jdss.terminal.files import OF_A_FORECAST, SYSTEM_FORECAST, reserve
+from jdss.terminal.flags import SavedLevel, level_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -37,11 +37,11 @@ def forecast(
     seed: Annotated[int, typer.Option(metavar="N", help="The same seed gives the same result.")] = 0,
 ) -> None:
     """Forecast from a saved fit, and write forecast.csv and forecast.png."""
-    from jdss.data.export import write_files
-    from jdss.results.covariance import CovarianceFit
+    from jdss.data.write.export import write_files
+    from jdss.loading import load
     from jdss.results.decisions import tails
-    from jdss.results.plots_style import as_png
-    from jdss.results.storage import load
+    from jdss.results.style import as_png
+    from jdss.systems.result import CovarianceFit
 
     fit = load(file)
     codes = fit.system.codes if isinstance(fit, CovarianceFit) else fit.design.recipe.get("codes", {})
@@ -70,7 +70,7 @@ def forecast(
 
 def _read(file: Path, codes: dict[str, int]) -> pd.DataFrame:
     """A FRED file's series are transformed by the fit's `codes`, which need not have been the file's own."""
-    from jdss.data.tables import read_table
+    from jdss.data.read.tables import read_table
 
     rows = read_table(file)
     other = {

@@ -7,45 +7,28 @@ import re
 import sys
 import warnings
 from collections.abc import Sequence
+from importlib import import_module
 from importlib.metadata import version
 from typing import Annotated, Any
 
 import typer
 
-from jdss.base.warnings import ConvergenceWarning
-from jdss.cli.backtest import backtest
 from jdss.cli.cache import FAULT, keep_compiled_code, remove_cut_entries
-from jdss.cli.console import complain
-from jdss.cli.covariance import covariance, var
 from jdss.cli.decide import decide
 from jdss.cli.extend import extend
-from jdss.cli.fit import fit
 from jdss.cli.forecast import forecast
-from jdss.cli.process_mode import process_mode
 from jdss.cli.report import report
-from jdss.cli.static import mode, prior, static
-from jdss.cli.study import study
+from jdss.core.warnings import ConvergenceWarning
+from jdss.kinds import KINDS
+from jdss.terminal.console import complain
 
 app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["--help", "-h"]},
 )
-for _command in (
-    fit,
-    extend,
-    report,
-    forecast,
-    backtest,
-    covariance,
-    var,
-    static,
-    mode,
-    process_mode,
-    prior,
-    decide,
-    study,
-):
+_OF_KINDS = [command for kind in KINDS for command in import_module(f"jdss.{kind}.command").COMMANDS]
+for _command in (*_OF_KINDS, extend, report, forecast, decide):
     app.command()(_command)
 
 
@@ -81,7 +64,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except ValueError as error:
         complain("error", error)
     except OSError as error:
-        from jdss.data.outputs import in_words
+        from jdss.data.write.outputs import in_words
 
         complain("error", in_words(error))
     except (FloatingPointError, MemoryError) as error:

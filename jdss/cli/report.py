@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from jdss.cli.files import reserve
-from jdss.cli.options import SavedLevel, level_of
+from jdss.terminal.files import reserve
+from jdss.terminal.flags import SavedLevel, level_of
 
 
 def report(
@@ -18,7 +18,7 @@ def report(
     level: SavedLevel = None,
 ) -> None:
     """Write the report on a saved fit."""
-    from jdss.results.storage import load
+    from jdss.loading import load
 
     target = file.parent if out is None else out
     if target.suffix.lower() not in (".html", ".htm"):

@@ -1,22 +1,23 @@
 """The regression that a user asked for, checked and ready to fit."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
 
-from jdss.base.checks import about
+from jdss.core.checks import about
 from jdss.data import gaps
-from jdss.data.columns import locate, quoted, row_name, spans
+from jdss.data.columns import locate, quoted, require_known, row_name, spans
 from jdss.data.far_cells import far_cells
 from jdss.data.future import next_periods
-from jdss.data.inputs import Names, gather
+from jdss.data.inputs import as_names, gather
 from jdss.data.lags import lagged, shifts
 from jdss.data.periods import between
 from jdss.data.units import Units
+from jdss.options import Layout, Names, takes
 
 INTERCEPT = "intercept"
 _FEWEST_PERIODS = 3
@@ -60,6 +61,17 @@ class Design:
         return self.with_intercept(self.X)
 
     @property
+    def arrays(self) -> tuple[np.ndarray, np.ndarray, list[str], bool]:
+        """What a specification's methods take."""
+        return self.y.to_numpy(), self.matrix, self.names, self.intercept
+
+    def resolve(self, names: Names) -> list[str]:
+        """The coefficients that are meant. The name of a lagged series stands for all of its lags."""
+        sources = {column["name"]: column["source"] for column in self.recipe["columns"]}
+        require_known(names := as_names(names), list(dict.fromkeys([*self.names, *sources.values()])))
+        return [name for name in self.names if name in names or sources.get(name) in names]
+
+    @property
     def table(self) -> pd.DataFrame:
         """The predictors and the response."""
         return self.X if self.y.name in self.X else pd.concat([self.X, self.y], axis=1)
@@ -73,49 +85,28 @@ class Design:
         return np.column_stack([np.ones((len(X), int(self.intercept))), X.to_numpy(dtype=float)])
 
 
+@takes(Layout)
 def build_design(
-    y: Any,
-    X: Any = None,
-    *,
-    intercept: bool = True,
-    columns: Names | None = None,
-    exclude: Names = (),
-    lags: int | Sequence[int] | None = None,
-    own_lags: int = 0,
-    horizon: int | None = None,
-    start: Any = None,
-    end: Any = None,
-    missing: str = "refuse",
-    check: SizeCheck | None = None,
+    y: Any, X: Any = None, *, check: SizeCheck | None = None, **options: Unpack[Layout]
 ) -> Design:
     """Check the data and lay out the regression. Bad input raises a one-line `ValueError`.
 
-    Args:
-        y: The response's values, the name of its column in `X`, or a formula over the columns of `X`.
-        X: The predictors, or the whole table when `y` is text; None for no predictors.
-        intercept: False, or `- 1` in a formula, leaves the intercept out.
-        columns: The predictors to use; by default all.
-        exclude: Predictors to leave out.
-        lags: p for lags 1 to p of each predictor, or a sequence of lags, where 0 is the current value.
-        own_lags: p adds lags 1 to p of the response.
-        horizon: h moves lag 1 to h periods before the response, and implies `lags=1`.
-        start: The first period of the response to fit. Lags may reach back before it.
-        end: The last period to fit.
-        missing: For a gap in a predictor: "refuse", "trim" to the longest complete stretch of periods,
-            or "drop" the series.
-        check: The model's own limit on its periods and predictors, to be heard before any lag is made.
+    `check` is the model's own limit on its periods and predictors, to be heard before any lag is made.
     """
+    missing, horizon = options["missing"], options["horizon"]
     if missing not in gaps.POLICIES:
         raise ValueError(f"missing must be one of {quoted(gaps.POLICIES)}, not {missing!r}")
-    predictor_shifts, own_shifts = shifts(lags, own_lags, horizon)
-    response, predictors, dates, formula_intercept, notes, categories, codes = gather(y, X, columns, exclude)
-    intercept = bool(intercept) and formula_intercept
+    predictor_shifts, own_shifts = shifts(options["lags"], options["own_lags"], horizon)
+    response, predictors, dates, formula_intercept, notes, categories, codes = gather(
+        y, X, options["columns"], options["exclude"]
+    )
+    intercept = bool(options["intercept"]) and formula_intercept
     _check_response(response)
     longest = max(own_shifts + (predictor_shifts if predictors.shape[1] else []), default=0)
     if len(response) - longest < _FEWEST_PERIODS:
         raise ValueError(f"a lag of {longest} leaves fewer than {_FEWEST_PERIODS} of {len(response)} periods")
 
-    wanted = between(dates, start, end)
+    wanted = between(dates, options["start"], options["end"])
     too_early = wanted & (np.arange(len(response)) < longest)
     if too_early.any():
         notes.append(f"The lags use up {spans(response.index, too_early)}.")

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from jdss.base.checks import about
+from jdss.core.checks import about
 from jdss.data.columns import non_numeric, numbers_in
 from jdss.data.dates import dates_of
 

@@ -1,7 +1,6 @@
 """From arrays, tables, a column name or a formula to named numbers in date order."""
 
 import re
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -19,8 +18,7 @@ from jdss.data.dates import dates_of
 from jdss.data.frames import as_pandas, text_columns, with_dates
 from jdss.data.periods import on_calendar, require_distinct
 from jdss.data.units import codes_of
-
-Names = str | Sequence[str]
+from jdss.options import Names
 
 
 class Variables(NamedTuple):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from jdss.base.checks import require_count
+from jdss.core.checks import require_count
 from jdss.data.columns import require_unique
 
 LONGEST_LAG = 50_000

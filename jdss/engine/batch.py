@@ -8,7 +8,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from jdss.base.checks import require_count
+from jdss.core.checks import require_count
 from jdss.engine.blas import one_blas_thread
 from jdss.engine.chains import (
     MOST_CHAIN_CELLS,

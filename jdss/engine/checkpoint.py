@@ -3,7 +3,6 @@
 import io
 import json
 import os
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib.metadata import version
@@ -14,6 +13,7 @@ from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 
+from jdss.core.warnings import warn
 from jdss.engine.chains import Chains, sweeps_in
 from jdss.engine.chunk import Arrays
 from jdss.engine.ending import Ending
@@ -88,11 +88,10 @@ class Checkpoint:
         except (OSError, ValueError) as error:
             if not self._failing:
                 cause = getattr(error, "strerror", None) or error
-                warnings.warn(
+                warn(
                     f"cannot update the checkpoint {self.path} ({cause}): "
                     "the run goes on, but until a write succeeds, stopping it loses the work since the last",
                     RuntimeWarning,
-                    stacklevel=2,
                 )
             self._failing = True
         self._written_at, self._size = monotonic(), _bytes(course.store.draws())
@@ -174,7 +173,7 @@ def discard(path: Path) -> None:
         pass
     except OSError as error:
         message = f"cannot delete the checkpoint {path} ({error.strerror}): it is no longer needed"
-        warnings.warn(message, RuntimeWarning, stacklevel=2)
+        warn(message, RuntimeWarning)
 
 
 def _bytes(arrays: Arrays) -> int:

@@ -9,8 +9,8 @@ from jax import lax
 from jax.sharding import Mesh, PartitionSpec
 from jaxtyping import Array
 
-from jdss.base.data import Data
-from jdss.base.loops import (
+from jdss.core.data import Data
+from jdss.core.loops import (
     CPU_COMPILER_OPTIONS,
     GPU_COMPILER_OPTIONS,
     for_gpu,

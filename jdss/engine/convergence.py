@@ -25,6 +25,9 @@ class Verdict(NamedTuple):
     def converged(self) -> bool:
         return bool(self.passed.all())
 
+    def failing(self, names: list[str]) -> list[str]:
+        return np.array([*names, "noise variance"])[~self.passed].tolist()
+
 
 def judge(
     draws: dict[str, np.ndarray], cores: int = 1, every: int = 1, periods: int | None = None

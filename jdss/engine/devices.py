@@ -11,7 +11,7 @@ import jax
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from jdss.base.loops import for_gpu
+from jdss.core.loops import for_gpu
 from jdss.engine.chunk import CARDS
 
 DEVICES = ("auto", "cpu", "gpu")

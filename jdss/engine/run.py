@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from jdss.base.checks import HIGHEST_CAP, require_count, require_positive
+from jdss.core.checks import HIGHEST_CAP, require_count, require_positive
 from jdss.engine.blas import one_blas_thread
 from jdss.engine.chains import Chains, Chunk, Pace, sweeps_in, usable_cores
 from jdss.engine.chunk import Arrays, Job
@@ -14,6 +14,7 @@ from jdss.engine.convergence import Verdict, judge, relevance_error
 from jdss.engine.ending import Ending
 from jdss.engine.step import State
 from jdss.engine.store import Store, capacity
+from jdss.options import Length, defaults
 
 # Told the stage, the sweeps just finished, and the sweeps that the stage now plans, over all chains.
 Progress = Callable[[str, int, int], None]
@@ -24,6 +25,7 @@ MOST_CHAINS = 10_000
 MOST_SWEEPS = 100_000_000
 MOST_MEMORY = 10_000  # gigabytes
 
+_USUAL = defaults(Length)
 _FIRST_LOOK = 500
 _MOST_KEPT = 1000  # draws of each chain, when running until converged
 _WARMUP_SHARES = 1 / 32, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 1
@@ -33,12 +35,12 @@ _WARMUP_SHARES = 1 / 32, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 1
 class Schedule:
     """How long to run. `jdss.fit` describes each field."""
 
-    chains: int = 4
-    warmup: int = 500
-    draws: int | None = None
-    max_draws: int = 20_000
-    precision: float = 0.015
-    memory: float = 1.0
+    chains: int = _USUAL["chains"]
+    warmup: int = _USUAL["warmup"]
+    draws: int | None = _USUAL["draws"]
+    max_draws: int = _USUAL["max_draws"]
+    precision: float = _USUAL["precision"]
+    memory: float = _USUAL["memory"]
 
     def __post_init__(self) -> None:
         require_count("chains", self.chains, 1, MOST_CHAINS)
@@ -94,14 +96,6 @@ def warm_up(chains: Chains, sweeps: int, progress: Progress) -> None:
         follow(chains, course, course.next(chains.pace))
 
 
-def warm_up_again(chains: Chains, sweeps: int, progress: Progress) -> None:
-    """In the middle of a run. These sweeps take numbers, and so keys, that no run reaches."""
-    position, chains.sweeps = chains.sweeps, 2**31
-    with one_blas_thread:
-        warm_up(chains, sweeps, progress)
-    chains.sweeps = position
-
-
 def follow(chains: Chains, course: "Course", chunks: list[Chunk]) -> None:
     chains.job = course.job
     course.count(chunks, chains.sweep(chunks, course.receive, course.sums, course.keeping))
@@ -142,9 +136,15 @@ class Course:
         self.keeping = False  # whether the draws of the `next` chunks are wanted
         self._verdict: Verdict | None = None
 
-    def inherit(self, job: Job, draws: Arrays, sweeps: int, stride: int) -> None:
+    def inherit(self, chains: Chains, ending: Ending, draws: Arrays, sweeps: int) -> None:
         """Follow on from a finished run. The schedule and the means then count only the further sweeps."""
-        self.job, schedule, length = job, self.schedule, draws["beta"].shape[1]
+        schedule, length, stride = self.schedule, draws["beta"].shape[1], ending.stride
+        if not ending.restore(chains, position := schedule.warmup + sweeps):
+            chains.sweeps = 2**31  # these sweeps take numbers, and so keys, that no run reaches
+            with one_blas_thread:
+                warm_up(chains, schedule.warmup, self._progress)
+            chains.sweeps = position
+        self.job = chains.job
         wanted = length + schedule.draws // stride if schedule.draws else _MOST_KEPT
         room = max(length, min(wanted, capacity(schedule.memory, schedule.chains, self._draw_bytes)))
         self.store = Store(schedule.chains, room + room % 2)

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import jax
 from jaxtyping import Array, PRNGKeyArray
 
-from jdss.base.data import Data
-from jdss.base.loops import for_gpu
+from jdss.core.data import Data
+from jdss.core.loops import for_gpu
+from jdss.noise.model import Noise, NoiseState
 from jdss.priors.interface import PathPrior
-from jdss.volatility.noise import Noise, NoiseState
 
 if TYPE_CHECKING:
     from blackjax.base import SamplingAlgorithm

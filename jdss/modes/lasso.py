@@ -16,7 +16,7 @@ from jax import lax
 from jax.scipy.linalg import cho_solve
 from jaxtyping import Array, Float
 
-from jdss.base.loops import for_gpu, fused, fusing
+from jdss.core.loops import for_gpu, fused, fusing
 
 _SWEEPS_AT_ONCE, _LOOKS = 2, 12  # so a round has at most 24 sweeps
 _GRADIENT_STEPS = 24  # in place of those two sweeps

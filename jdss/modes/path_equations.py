@@ -10,8 +10,8 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array
 
-from jdss.base.loops import fused, fusing, recur
-from jdss.statespace.diagonal import Paths
+from jdss.core.loops import fused, fusing, recur
+from jdss.core.statespace.diagonal import Paths
 
 MOST_ITERATIONS = 2000
 

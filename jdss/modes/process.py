@@ -19,11 +19,11 @@ from jax import lax
 from jax.nn import sigmoid
 from jaxtyping import Array
 
-from jdss.base.loops import for_gpu, select
+from jdss.core.loops import for_gpu, select
+from jdss.core.statespace.diagonal import Paths, Series
 from jdss.modes.path_equations import Curvature, earlier, later
 from jdss.modes.process_start import find_start
 from jdss.priors.process import Process
-from jdss.statespace.diagonal import Paths, Series
 
 NEAR = 0.01  # the gain from a step below which EM's steps start to turn into Newton's
 STEP_ACCURACY = 0.1

@@ -14,11 +14,11 @@ from jax import lax
 from jax.scipy.stats import norm
 from jaxtyping import Array
 
-from jdss.base.loops import each, fused, fusing, recur
+from jdss.core.loops import each, fused, fusing, recur
+from jdss.core.statespace.diagonal import Paths, Series
+from jdss.core.statespace.scalar import Dynamics, observe
 from jdss.modes.path_equations import Curvature
 from jdss.priors.process import Process
-from jdss.statespace.diagonal import Paths, Series
-from jdss.statespace.scalar import Dynamics, observe
 
 PATIENCE = 20  # rounds without a new high in the number of predictors
 SETTLED = 0.01  # the relative change in the noise variance

@@ -1,32 +1,20 @@
 """The double gamma prior of Bitto and Frühwirth-Schnatter (2019), and the Bayesian lasso as a case of it.
 
-    β_t = β + s b_t,    b a unit random walk from b_0 ~ N(0, 1),    β ~ N(0, τ²),    s ~ N(0, ξ²)
-
-τ² and ξ² are each G(a, a κ²/2). β is always integrated out, as part of the first period's variance.
+It is `ShrunkWalks` with τ² and ξ² each G(a, a κ²/2).
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
-import jax
-import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, PRNGKeyArray
 
-from jdss.base.checks import require_positive
-from jdss.base.metropolis import leap, walk
-from jdss.distributions.families import Gamma, InverseGamma
-from jdss.priors.rowwise.gaussian import GaussianPrior, random_walk, side_by_side, variance_of
-from jdss.priors.rowwise.hierarchy import GammaHierarchy, GammaLaw
-from jdss.priors.rowwise.prior import Role, RowsState
-from jdss.statespace.diagonal import Diagonal
-
-_STEPS = 6
+from jdss.core.distributions.families import Gamma
+from jdss.priors.interface import Prior
+from jdss.priors.rowwise.prior import Role
+from jdss.priors.rowwise.walks import ShrunkWalks, gamma_hierarchy
 
 
 @dataclass(frozen=True)
-class DoubleGamma:
+class DoubleGamma(Prior):
     """Random walks whose levels and drifts are both shrunk to zero. A number fixes a parameter.
 
     Attributes:
@@ -42,97 +30,13 @@ class DoubleGamma:
     drift_rate: Gamma | float = Gamma(0.001, 0.001)
 
     def __post_init__(self) -> None:
-        for name, value in vars(self).items():
-            if not isinstance(value, Gamma):
-                require_positive(f"{name}, unless a Gamma,", value)
+        self.build(*np.zeros((2, 1), bool))
 
-    def build(self, exempt: np.ndarray, constant: np.ndarray) -> "DoubleGammaPrior":
-        level, drift = (
-            GammaHierarchy.of(
-                shape, InverseGamma(rate.shape, 2 * rate.rate) if isinstance(rate, Gamma) else 2 / rate
-            )
-            for shape, rate in ((self.level_shape, self.level_rate), (self.drift_shape, self.drift_rate))
-        )
-        return DoubleGammaPrior(Role(exempt, constant), level, drift)
-
-
-class Laws(NamedTuple):
-    level: GammaLaw
-    drift: GammaLaw
-
-
-class Variances(NamedTuple):
-    log_level: Array  # τ²
-    log_drift_scale: Array  # ξ²
-    log_drift: Array  # s²
-
-
-@jax.tree_util.register_dataclass
-@dataclass(frozen=True)
-class DoubleGammaPrior(GaussianPrior):
-    level: GammaHierarchy
-    drift: GammaHierarchy
-
-    def simulate_shared(self, key: PRNGKeyArray, periods: int) -> Laws:
-        keys = jax.random.split(key)
-        return Laws(self.level.simulate(keys[0]), self.drift.simulate(keys[1]))
-
-    def start_shared(self, periods: int) -> Laws:
-        share = 1 / len(self.roles.exempt)
-        return Laws(self.level.start(share), self.drift.start(0.1 * share / periods))
-
-    def move_shared(self, key: PRNGKeyArray, shared: Laws, own: Variances) -> Laws:
-        both = jax.tree.map(lambda *a: jnp.stack(a), (self.level, shared.level), (self.drift, shared.drift))
-        moved = jax.vmap(GammaHierarchy.move)(both[0], jax.random.split(key), both[1], jnp.stack(own[:2]))
-        return Laws(*(GammaLaw(*(part[i] for part in moved)) for i in range(2)))
-
-    def simulate_own(self, key: PRNGKeyArray, shared: Laws, periods: int) -> Variances:
-        keys = jax.random.split(key, 3)
-        log_scale = shared.drift.draw(keys[1])
-        return Variances(
-            shared.level.draw(keys[0]), log_scale, log_scale + jnp.log(jax.random.normal(keys[2]) ** 2)
+    def build(self, exempt: np.ndarray, constant: np.ndarray) -> ShrunkWalks:
+        level = gamma_hierarchy("level", self.level_shape, self.level_rate)
+        return ShrunkWalks(
+            Role(exempt, constant), level, gamma_hierarchy("drift", self.drift_shape, self.drift_rate)
         )
 
-    def start_own(self, key: PRNGKeyArray, shared: Laws, periods: int) -> Variances:
-        level, drift = jax.random.normal(key, (2,))
-        return Variances(shared.level.log_mean + level, *[shared.drift.log_mean + drift] * 2)
-
-    def law(self, own: Variances, role: Role, periods: int) -> Diagonal:
-        return _law(variance_of(own.log_level), variance_of(own.log_drift), role, periods)
-
-    def move_own(
-        self, key: PRNGKeyArray, shared: Laws, own: Variances, likelihood: Callable[[Variances], Array]
-    ) -> Variances:
-        def log_density(own: Variances) -> Array:
-            ratio = own.log_drift - own.log_drift_scale  # of a χ² variable
-            prior = shared.level.log_density(own.log_level) + shared.drift.log_density(own.log_drift_scale)
-            return likelihood(own) + prior + (ratio - jnp.exp(ratio)) / 2
-
-        def propose(uniforms: Array, own: Variances) -> tuple[Variances, float]:
-            level, drift, scale = leap(uniforms[0], 3.0), leap(uniforms[1], 2.0), leap(uniforms[2], 0.7)
-            level, drift = level * (uniforms[3] < 0.5), drift * (uniforms[3] > 0.35)
-            return Variances(
-                own.log_level + level, own.log_drift_scale + drift + scale, own.log_drift + drift
-            ), 0.0
-
-        return walk(key, own, log_density, propose, 4, _STEPS)[0]
-
-    def record(self, state: RowsState) -> dict[str, Array]:
-        level, drift = state.shared
-        return {
-            "level_variance": variance_of(state.own.log_level),
-            "drift_variance": variance_of(state.own.log_drift) * ~self.roles.constant,
-            "level_shape": jnp.exp(level.log_shape),
-            "drift_shape": jnp.exp(drift.log_shape),
-            "level_rate": 2 * jnp.exp(-level.log_mean),
-            "drift_rate": 2 * jnp.exp(-drift.log_mean),
-        }
-
-    def outlook(self, key: PRNGKeyArray, draw: dict[str, Array], horizon: int) -> Diagonal:
-        periods = draw["beta"].shape[1] + horizon
-        return side_by_side(_law, periods, draw["level_variance"], draw["drift_variance"], self.roles)
-
-
-def _law(level: Array, drift: Array, role: Role, periods: int) -> Diagonal:
-    drift = jnp.where(role.constant, 0.0, drift)
-    return random_walk(level + role.exempt + 2 * drift, drift, periods)
+    def tamed(self) -> "DoubleGamma":
+        return replace(self, level_rate=Gamma(3.0, 1.5), drift_rate=Gamma(4.0, 0.6))

@@ -14,23 +14,24 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, PRNGKeyArray
 
-from jdss.base.checks import require_positive
-from jdss.base.metropolis import leap, walk
-from jdss.distributions.families import Beta
-from jdss.distributions.hyperpriors import ProbabilityPrior, signed_persistence
-from jdss.distributions.polya_gamma import draw_polya_gamma
+from jdss.core.checks import require_positive
+from jdss.core.distributions.families import Beta
+from jdss.core.distributions.hyperpriors import ProbabilityPrior, signed_persistence
+from jdss.core.distributions.polya_gamma import draw_polya_gamma
+from jdss.core.metropolis import leap, walk
+from jdss.core.statespace.diagonal import Diagonal, accumulate, draw_paths
+from jdss.noise.stochastic import mixture_step
+from jdss.priors.interface import Prior
 from jdss.priors.rowwise.gaussian import GaussianPrior, side_by_side, variance_of
 from jdss.priors.rowwise.prior import Role, RowsState
 from jdss.priors.rowwise.windows import Window
-from jdss.statespace.diagonal import Diagonal, accumulate, draw_paths
-from jdss.volatility.stochastic import mixture_step
 
 FORMS = "increments", "levels"
 _COLLAPSED_STEPS, _CENTRED_STEPS, _GLOBAL_STEPS = 16, 4, 4
 
 
 @dataclass(frozen=True)
-class DynamicHorseshoe:
+class DynamicHorseshoe(Prior):
     """Long calm stretches, and bursts of change.
 
     Attributes:
@@ -87,7 +88,6 @@ class Latent(NamedTuple):
         return self._replace(shocks=gap - self.persistence * jnp.pad(gap[:-1], (1, 0)))
 
 
-@jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class HorseshoePrior(GaussianPrior):
     persistence: ProbabilityPrior

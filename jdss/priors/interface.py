@@ -1,12 +1,14 @@
-"""What the engine asks of a prior on coefficient paths."""
+"""What a prior on coefficient paths is: a `Prior` to users, and a `PathPrior` to the engine."""
 
-from typing import Any, NamedTuple, Protocol
+from abc import ABC, abstractmethod
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 from jaxtyping import Array, PRNGKeyArray
 
-from jdss.base.data import Data, NoiseView
-from jdss.statespace.diagonal import Diagonal
+from jdss.core.data import Data, NoiseView
+from jdss.core.plain import Stored
+from jdss.core.statespace.diagonal import Diagonal
 
 
 class Levelled(NamedTuple):
@@ -66,3 +68,38 @@ class PathPrior(Protocol):
 
     def outlook(self, key: PRNGKeyArray, draw: dict[str, Array], horizon: int) -> Outlook:
         """A recorded draw, simulated `horizon` periods forward: the paths' Gaussian law, if they have one."""
+
+
+class Context(NamedTuple):
+    """All that is known of a regression when its prior is built. Masks are by predictor."""
+
+    exempt: np.ndarray
+    constant: np.ndarray
+    intercept: bool  # which is first, and exempt
+    standardized: bool
+    sampler: str
+    data: Data
+    offsets: np.ndarray  # each predictor's mean over its standard deviation, where it has been centred
+
+
+class Prior(Stored, ABC):
+    """A prior on coefficient paths, as users write it: a frozen dataclass of hyperparameters.
+
+    Subclass it to add your own. docs/contributing.md has an example.
+    """
+
+    @abstractmethod
+    def build(self, exempt: np.ndarray, constant: np.ndarray) -> PathPrior:
+        """The prior and its sampler, for as many predictors as the masks are long."""
+
+    def suited(self, context: Context) -> PathPrior:
+        """`build`, for a prior that needs to know more of the regression."""
+        return self.build(context.exempt, context.constant)
+
+    def resolved(self, exempt: np.ndarray, standardized: bool = True) -> Self:
+        """With a value for each default that depends on the predictors. A saved fit keeps those values."""
+        return self
+
+    def tamed(self) -> Self:
+        """For `jdss.testing`: with light tails in place of those whose draws would be lost to rounding."""
+        return self

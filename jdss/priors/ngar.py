@@ -18,10 +18,8 @@ from jax.nn import log_sigmoid, sigmoid
 from jax.scipy.special import gammaln
 from jaxtyping import Array, PRNGKeyArray
 
-from jdss.base.checks import require_positive, require_share
-from jdss.base.loops import recur
-from jdss.base.metropolis import leap, walk
-from jdss.distributions.families import (
+from jdss.core.checks import require_positive, require_share
+from jdss.core.distributions.families import (
     Beta,
     Gamma,
     InverseGamma,
@@ -29,21 +27,24 @@ from jdss.distributions.families import (
     VarianceSpec,
     check_variance,
 )
-from jdss.distributions.gig import draw_log_gig
-from jdss.distributions.hyperpriors import ProbabilityPrior
+from jdss.core.distributions.gig import draw_log_gig
+from jdss.core.distributions.hyperpriors import ProbabilityPrior
+from jdss.core.loops import recur
+from jdss.core.metropolis import leap, walk
+from jdss.core.statespace.diagonal import Diagonal
+from jdss.core.statespace.scalar import Dynamics, persistence_dynamics
+from jdss.priors.interface import Prior
 from jdss.priors.rowwise.gaussian import GaussianPrior, side_by_side, variance_of
 from jdss.priors.rowwise.hierarchy import GammaHierarchy, GammaLaw
 from jdss.priors.rowwise.prior import Role, RowsState
 from jdss.priors.rowwise.windows import Window
-from jdss.statespace.diagonal import Diagonal
-from jdss.statespace.scalar import Dynamics, persistence_dynamics
 
 _STEPS = 24
 _NOISES = 7
 
 
 @dataclass(frozen=True)
-class NGAR:
+class NGAR(Prior):
     """A coefficient whose variance rises and falls smoothly. A number fixes a parameter.
 
     Attributes:
@@ -101,7 +102,6 @@ class Latent(NamedTuple):
         return cls(parameters, noise, _relative_variance(noise, shape, sigmoid(logit), sigmoid(-logit)))
 
 
-@jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class NGARPrior(GaussianPrior):
     persistence: ProbabilityPrior

@@ -17,12 +17,13 @@ from jax.nn import log_sigmoid, sigmoid
 from jaxtyping import Array, PRNGKeyArray
 from scipy.special import logit
 
-from jdss.base.checks import require_positive, require_share
-from jdss.base.loops import recur, select
-from jdss.base.metropolis import leap, walk
+from jdss.core.checks import require_positive, require_share
+from jdss.core.loops import recur, select
+from jdss.core.metropolis import leap, walk
+from jdss.core.statespace.particles import follow, redraw_path
+from jdss.priors.interface import Prior
 from jdss.priors.rowwise.pairs import PairedPrior
 from jdss.priors.rowwise.prior import Role, Row, RowsState, Setting
-from jdss.statespace.particles import follow, redraw_path
 
 SPIKES = ("normal", "laplace")
 PERSISTENCE, INNOVATION = 0.98, 0.01  # where they are not learned; they also give the slab's variance
@@ -31,7 +32,7 @@ _PACE_STEPS = 8
 
 
 @dataclass(frozen=True)
-class SpikeSlabProcess:
+class SpikeSlabProcess(Prior):
     """A coefficient that was large stays on, and one that was small stays off. None scales with q.
 
     Attributes:
@@ -56,13 +57,12 @@ class SpikeSlabProcess:
         if self.spike not in SPIKES:
             raise ValueError(f"spike must be one of {', '.join(SPIKES)}, not {self.spike!r}")
 
-    def resolved(self, predictors: int) -> "SpikeSlabProcess":
-        """With a value for every None that depends on the number of predictors."""
-        spike = self.spike_variance or min(0.001, 0.01 / predictors)
-        return replace(self, spike_variance=spike, share=self.share or min(0.2, 3 / predictors))
+    def resolved(self, exempt: np.ndarray, standardized: bool = True) -> "SpikeSlabProcess":
+        spike = self.spike_variance or min(0.001, 0.01 / len(exempt))
+        return replace(self, spike_variance=spike, share=self.share or min(0.2, 3 / len(exempt)))
 
     def process(self, predictors: int) -> "Process":
-        full: Any = self.resolved(predictors)
+        full: Any = self.resolved(np.zeros(predictors, bool))
         persistence, innovation, spike = np.array(
             [self.persistence or PERSISTENCE, self.innovation or INNOVATION, full.spike_variance], float
         )
@@ -154,7 +154,6 @@ class Latent(NamedTuple):
     pace: Any = None  # log(1 − φ²), if it is learned
 
 
-@jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class ProcessPrior(PairedPrior):
     process: Process

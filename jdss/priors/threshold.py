@@ -18,20 +18,21 @@ from jax.scipy.special import logit
 from jax.scipy.stats import logistic
 from jaxtyping import Array, PRNGKeyArray
 
-from jdss.base.checks import require_positive
-from jdss.base.metropolis import leap, walk
-from jdss.distributions.families import Beta, Gamma, Normal, VarianceSpec, check_variance
-from jdss.distributions.hyperpriors import ProbabilityPrior, VariancePrior, signed_persistence
+from jdss.core.checks import require_positive
+from jdss.core.distributions.families import Beta, Gamma, Normal, VarianceSpec, check_variance
+from jdss.core.distributions.hyperpriors import ProbabilityPrior, VariancePrior, signed_persistence
+from jdss.core.metropolis import leap, walk
+from jdss.core.statespace.particles import follow, redraw_path
+from jdss.core.statespace.scalar import Dynamics
+from jdss.priors.interface import Prior
 from jdss.priors.rowwise.pairs import PairedPrior
 from jdss.priors.rowwise.prior import Role, Row, RowsState, Setting
-from jdss.statespace.particles import follow, redraw_path
-from jdss.statespace.scalar import Dynamics
 
 _STEPS, _PERSISTENCE_STEPS, _FRESH_STEPS = 32, 4, 24
 
 
 @dataclass(frozen=True)
-class LatentThreshold:
+class LatentThreshold(Prior):
     """A coefficient is zero while its latent path is small.
 
     Attributes:
@@ -101,7 +102,6 @@ class Latent(NamedTuple):
         return _cut(self.mean + deviation * path, jnp.where(role.exempt, 0.0, jnp.exp(self.log_threshold)))
 
 
-@jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class ThresholdPrior(PairedPrior):
     variance: VariancePrior

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, PRNGKeyArray
 
-from jdss.base.loops import for_gpu, if_due, put_next, repeat_masked, take
+from jdss.core.loops import for_gpu, if_due, put_next, repeat_masked, take
 
 # From a key, a row with `beta`, its setting with `x`, and y less the other coefficients: a row and a report.
 Visit = Callable[[PRNGKeyArray, Any, Any, Array], tuple[Any, Array]]

@@ -1,1 +1,1 @@
-"""Fits, forecasts and backtests as users see them: tables, plots and files."""
+"""What the results of every kind of model share."""

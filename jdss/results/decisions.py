@@ -1,6 +1,5 @@
 """What to report, and what to conclude, from the posterior of one coefficient."""
 
-import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,11 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy  # loads scipy.stats, which is slow to import, on first use
 
-from jdss.base.checks import require_finite, require_positive
-from jdss.base.warnings import FewDrawsWarning
+from jdss.core.checks import require_finite, require_positive
+from jdss.core.warnings import FewDrawsWarning, warn
 from jdss.engine.diagnostics import rhat_and_ess
-from jdss.models.conjugate import Exact
-from jdss.models.regions import shortest_region
+from jdss.results.regions import shortest_region
 
 ENOUGH_DRAWS = 25  # effective ones, for a probability that is known to a fifth of itself
 _WINDOW = 0.2  # in posterior standard deviations, each side of a point null
@@ -80,35 +78,6 @@ class Marginal(ABC):
 
     def __repr__(self) -> str:
         return "<Marginal: mean {:.4g}, 90% interval {:.4g} to {:.4g}>".format(self.mean, *self.interval())
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class ExactMarginal(Marginal):
-    """A normal or Student-t posterior."""
-
-    exact: Exact
-    position: int
-
-    @property
-    def mean(self) -> float:
-        return float(self.exact.posterior.mean[self.position])
-
-    def interval(self, level: float = 0.9) -> tuple[float, float]:
-        lower, upper = self.exact.posterior.law(self.position).ppf(tails(level)).tolist()
-        return lower, upper
-
-    def highest_density(self, level: float = 0.9) -> list[tuple[float, float]]:
-        return [self.interval(level)]
-
-    def savage_dickey(self, value: float = 0.0) -> float:
-        require_finite("value", value)
-        return float(np.exp(self.exact.log_savage_dickey(self.position, value)))
-
-    def _masses(self, lower: float, upper: float, prior: bool, warn: bool) -> tuple[float, float]:
-        gaussian = self.exact.prior if prior else self.exact.posterior
-        law, above = gaussian.law(self.position), lower > gaussian.mean[self.position]
-        inside = law.sf(lower) - law.sf(upper) if above else law.cdf(upper) - law.cdf(lower)
-        return inside, law.cdf(lower) + law.sf(upper)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -184,11 +153,10 @@ def _effective(draws: np.ndarray) -> float:
 def _check_support(inside: np.ndarray, source: str, either_side: bool) -> None:
     share = min(inside.mean(), (~inside).mean()) if either_side else inside.mean()
     if (support := share * _effective(inside)) < ENOUGH_DRAWS:
-        warnings.warn(
+        warn(
             f"the ratio rests on about {support:.0f} effective draws from the {source}, fewer than "
             f"{ENOUGH_DRAWS}: its size is unreliable{', so run longer' * (source == 'posterior')}",
             FewDrawsWarning,
-            stacklevel=4 if either_side else 3,
         )
 
 

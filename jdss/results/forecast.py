@@ -6,16 +6,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from jdss.base.checks import require_count
+from jdss.core.checks import require_count
 from jdss.data.columns import as_array, as_numbers, require_known, row_name
 from jdss.data.future import as_table, outcomes
 from jdss.data.units import NO_UNITS, Units
-from jdss.engine.devices import choose_devices
-from jdss.models.forecast import Prediction, predict
-from jdss.models.forecast_laws import Mixture, describe, score
 from jdss.results.decisions import tails
-from jdss.results.fit import Fit
-from jdss.results.forecast_rows import future_rows, own_lags
+from jdss.results.laws import Mixture, Prediction, describe, score
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -87,10 +83,10 @@ class Forecast:
 
     def plot(self, history: int = 40) -> "Figure":
         """A fan chart, after the last `history` periods of the sample."""
-        from jdss.results.forecast_plots import fan_chart
+        from jdss.results.fan import fan_chart
 
         require_count("history", history, 1)
-        return fan_chart(self, history)
+        return fan_chart(self.history, history, self.to_frame, self.units)
 
     def __repr__(self) -> str:
         return (
@@ -104,22 +100,3 @@ class Forecast:
 
     def _series(self, name: str, values: list[float]) -> pd.Series:
         return pd.Series(values, self.index, name=name)
-
-
-def make_forecast(fit: Fit, X_new: Any, steps: int | None, seed: int, device: str) -> Forecast:
-    require_count("seed", seed, 0)
-    design, specification = fit.design, fit.specification
-    rows, y, lags = future_rows(design, X_new, steps), design.y.to_numpy(), own_lags(design)
-    model, _, scaling = specification.posed(y, design.matrix, design.names, design.intercept)
-    prediction = predict(
-        model,
-        scaling,
-        fit.draws,
-        y,
-        np.vstack([design.matrix, design.with_intercept(rows)]),
-        intercept=design.intercept,
-        seed=seed,
-        own_lag=np.array([lags.get(name, 0) for name in design.names]),
-        devices=choose_devices(device, 1, 1),
-    )
-    return Forecast(rows.index, design.y, prediction, design.units)

@@ -1,36 +1,30 @@
-"""A fit as a netCDF file in ArviZ's layout. docs/file-format.md is the reference."""
+"""A regression as a netCDF file in ArviZ's layout. docs/file-format.md is the reference."""
 
 import json
-import os
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from jdss.base.checks import require_count
-from jdss.data.columns import first_line
+from jdss.core.checks import require_count
+from jdss.core.plain import from_plain, to_plain
 from jdss.data.design import Design
 from jdss.engine.ending import Ending
-from jdss.models.static import StaticSpecification
-from jdss.results.fit import Fit
-from jdss.results.fit_base import BaseFit
-from jdss.results.static_fit import fit_class
-from jdss.results.storage_index import build_index, coordinate, describe_index
-from jdss.results.storage_migrations import upgraded
-from jdss.results.storage_netcdf import FORMAT_VERSION, as_stored, header, library, read_draws, write
-from jdss.results.storage_specs import from_plain, to_plain
+from jdss.results.base import OneResponse, labelled_draws
+from jdss.results.index import build_index, coordinate, describe_index
+from jdss.results.migrations import upgraded
+from jdss.results.netcdf import as_stored, header, library, read_draws
 
 _DRAW_GROUPS = ("posterior", "sample_stats")
 
 
-def to_datatree(fit: BaseFit) -> xr.DataTree:
+def to_datatree(fit: OneResponse) -> xr.DataTree:
     """Everything in a fit. The draws are shared with it, not copied."""
     design = fit.design
     time, predictor = coordinate(design.y.index), np.array(design.names, dtype=object)
     labels = {"time": time, "predictor": predictor}
-    draws = as_stored(fit.labelled_draws(time, predictor))
+    draws = as_stored(labelled_draws(fit.draws, time, predictor))
     means = {name: (("time", "predictor")[-mean.ndim :], mean.T) for name, mean in fit.means.items()}
     groups = {
         "posterior": draws.drop_vars("relevance"),
@@ -44,16 +38,13 @@ def to_datatree(fit: BaseFit) -> xr.DataTree:
             {"X": (("time", "predictor"), design.with_intercept(design.future))},
             {"time": coordinate(design.future.index), "predictor": predictor},
         )
-    if isinstance(fit, Fit) and fit.ending:
-        arrays = {n: ([f"{n}_{i}" for i in range(a.ndim)], a) for n, a in fit.ending.arrays.items()}
-        groups["sampler_state"] = xr.Dataset(
-            arrays, attrs={"stride": fit.ending.stride, "version": fit.ending.version}
-        )
+    if fit.ending:
+        groups["sampler_state"] = ending_group(fit.ending)
     groups["posterior"].attrs = library()
     return xr.DataTree.from_dict({"/": header(jdss_fit=json.dumps(_description(fit))), **groups})
 
 
-def _description(fit: BaseFit) -> dict[str, Any]:
+def _description(fit: OneResponse) -> dict[str, Any]:
     design = fit.design
     return {
         "specification": to_plain(fit.specification),
@@ -67,45 +58,11 @@ def _description(fit: BaseFit) -> dict[str, Any]:
     }
 
 
-def save(fit: BaseFit, path: str | os.PathLike[str]) -> None:
-    write(to_datatree(fit), path)
-
-
-def load(path: str | os.PathLike[str]) -> Any:
-    """Read any fit that its `save` wrote. Nothing in the file is run as code.
-
-    Raises:
-        ValueError: If the file is absent, damaged, not a jdss fit, or in a newer format.
-    """
-    path = Path(path).expanduser()
-    if not path.is_file():
-        raise ValueError(f"{path}: no such file: name a saved fit, such as results/fit.nc")
-    try:
-        file = xr.open_datatree(path, engine="h5netcdf", decode_times=False, cache=False, phony_dims="sort")
-    except (OSError, ValueError, LookupError, RuntimeError) as error:
-        raise ValueError(
-            f"{path} is not a saved fit, or is cut short or damaged: {first_line(error)}"
-        ) from error
-    with file as tree:
-        found = tree.attrs.get("jdss_format_version")
-        if not isinstance(found, int | np.integer):
-            raise ValueError(f"{path} is not a saved fit: jdss did not write it")
-        if found > FORMAT_VERSION:
-            raise ValueError(
-                f"{path} has format version {found}, and this jdss reads up to {FORMAT_VERSION}: upgrade jdss"
-            )
-        try:
-            return _from_datatree(tree, require_count("its version", found, 1))
-        except (OSError, ValueError, LookupError, TypeError, AttributeError, RuntimeError) as error:
-            raise ValueError(f"{path} is damaged or has been edited: {first_line(error)}") from error
-
-
-def _from_datatree(tree: xr.DataTree, version: int) -> Any:
-    if "jdss_system" in tree.attrs:
-        from jdss.results.covariance_storage import from_datatree
-
-        return from_datatree(tree, version)
-    described = json.loads(tree.attrs["jdss_fit"])
+def read_regression(tree: xr.DataTree, version: int, kind: str, by_time: bool) -> tuple | None:
+    """The fields of a `OneResponse`, or None unless its specification is of the class named `kind`."""
+    described = json.loads(tree.attrs.get("jdss_fit", "{}"))
+    if kind not in described.get("specification", ()):
+        return None
     time, ahead, columns = (build_index(described[name]) for name in ("time", "future_time", "columns"))
     intercept = described["intercept"]
 
@@ -129,22 +86,23 @@ def _from_datatree(tree: xr.DataTree, version: int) -> Any:
         for name, array in tree[group].to_dataset().items()
     }
     specification = from_plain(upgraded(described["specification"], version, design.names, intercept))
-    static = isinstance(specification, StaticSpecification)
-    if draws["beta"].shape[2:] != (len(design.names), len(time))[: 1 if static else 2]:
+    if draws["beta"].shape[2:] != (len(design.names), len(time))[: 1 + by_time]:
         raise ValueError("the draws do not match the data")
     means = {
         str(name): mean.to_numpy().T.copy() for name, mean in tree["posterior_means"].to_dataset().items()
     }
-    if static:
-        return fit_class(specification)(design, specification, draws, means, described["settings"])
-    return Fit(design, specification, draws, means, described["settings"], _ending(tree))
+    return design, specification, draws, means, described["settings"], read_ending(tree)
 
 
-def _ending(tree: xr.DataTree) -> Ending | None:
+def ending_group(ending: Ending) -> xr.Dataset:
+    arrays = {name: ([f"{name}_{i}" for i in range(a.ndim)], a) for name, a in ending.arrays.items()}
+    return xr.Dataset(arrays, attrs={"stride": ending.stride, "version": ending.version})
+
+
+def read_ending(tree: xr.DataTree) -> Ending | None:
     if "sampler_state" not in tree.children:
         return None
     stored = tree["sampler_state"].to_dataset()
     arrays = {str(name): array.to_numpy() for name, array in stored.items()}
-    return Ending(
-        arrays, require_count("stride", stored.attrs["stride"], 1), int(stored.attrs.get("version", 0))
-    )
+    stride = require_count("stride", stored.attrs["stride"], 1)
+    return Ending(arrays, stride, int(stored.attrs.get("version", 0)))

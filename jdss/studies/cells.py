@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any
 
-from jdss.api.simulation import Simulation, simulate
-from jdss.models.regression import Prior
-from jdss.results.storage_specs import to_plain
+import numpy as np
+
+from jdss.core.plain import to_plain
+from jdss.studies.simulation import Simulation, simulate
 
 Row = dict[str, Any]
 GROUP = ["design", "periods", "predictors", "prior"]  # the columns that replications share
@@ -21,12 +22,13 @@ class Case:
 
     design: str
     prior: str
-    source: str | Prior
+    source: Any  # a design's name, a prior, or the user's function
     data: dict[str, Any]  # the other arguments of `jdss.simulate`
-    options: dict[str, Any]  # those of `jdss.fit`
+    options: dict[str, Any]  # those of `jdss.fit`, or else the user's `rival` alone
     level: float
     seed: int
     batch: int  # the replications that a GPU fits together
+    code: str  # a digest of any code of the user's
 
 
 @dataclass(frozen=True)
@@ -52,14 +54,35 @@ class Cell:
         """All that the result depends on, as plain data."""
         case = self.case
         given = {"source": case.source, "level": case.level, "version": _VERSION} | case.data | case.options
-        return {name: to_plain(value) for name, value in given.items()} | {"seed": self.seed}
+        plain = {name: "function" if callable(value) else to_plain(value) for name, value in given.items()}
+        return plain | {"seed": self.seed} | ({"code": case.code} if case.code else {})
 
     @property
     def key(self) -> str:
         return _digest(self.settings)[:24]
 
     def simulate(self) -> Simulation:
-        return simulate(self.case.source, seed=self.seed, **self.case.data)
+        source, data = self.case.source, self.case.data
+        if not callable(source):
+            return simulate(source, seed=self.seed, **data)
+        shape = data["periods"], data["predictors"]
+        y, X, beta = source(self.seed, *shape)[:3]
+        if np.shape(y) != shape[:1] or np.shape(X) != shape:
+            raise ValueError(
+                f"y and X must have the shapes {shape[:1]} and {shape}, not {np.shape(y)} and {np.shape(X)}"
+            )
+        beta = as_paths("beta", beta, shape)
+        return Simulation.of(np.asarray(y, float), np.asarray(X, float), beta, beta != 0)
+
+
+def as_paths(name: str, given: Any, shape: tuple[int, ...]) -> np.ndarray:
+    """A user's coefficients, time by predictor. One row stands for constants."""
+    paths = np.asarray(given, float)
+    if paths.shape not in (shape, shape[1:]) or not np.isfinite(paths).all():
+        raise ValueError(
+            f"{name} must be finite, of the shape {shape} or {shape[1:]}: got the shape {paths.shape}"
+        )
+    return np.broadcast_to(paths, shape)
 
 
 def _digest(plain: Any) -> str:

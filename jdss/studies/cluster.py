@@ -1,7 +1,6 @@
 """Tasks on a dask.distributed cluster."""
 
 import pickle
-import warnings
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import closing, nullcontext, suppress
@@ -9,11 +8,12 @@ from queue import Empty, SimpleQueue
 from time import monotonic
 from typing import Any
 
+from jdss.core.warnings import StudyWarning, warn
 from jdss.studies.cells import Cell, Row
-from jdss.studies.result import StudyWarning
 from jdss.studies.tasks import SOURCE, failure, split
 
 try:
+    import cloudpickle  # which also sends a user's functions and classes
     from distributed import Client, Future, KilledWorker
 except ModuleNotFoundError as error:
     raise ValueError(
@@ -51,7 +51,8 @@ def _run(
 ) -> Generator[tuple[list[Cell], list[Row]]]:
     run, needs = _guarded_task(), {"GPU": 1} if gpu else None
     pending = {
-        client.submit(run, pickle.dumps(task), SOURCE, resources=needs, pure=False): task for task in tasks
+        client.submit(run, cloudpickle.dumps(task), SOURCE, resources=needs, pure=False): task
+        for task in tasks
     }
     try:
         for future in _as_finished(client, list(pending), gpu, wait):
@@ -74,8 +75,7 @@ def _guarded_task() -> Callable[[bytes, str], list[Row] | str]:
         from distributed import get_worker
 
         try:
-            from jdss.studies.tasks import SOURCE as found
-            from jdss.studies.tasks import run_task
+            from jdss.studies.tasks import SOURCE as found, run_task
         except ImportError:
             return get_worker().address
         if found != source:
@@ -123,7 +123,7 @@ def _next(client: Client, finished: SimpleQueue[Future], gpu: bool, wait: float)
             )
         elif monotonic() - seen >= _QUIET and not warned:
             warned = True
-            warnings.warn(f"no live {worker}: waiting up to {wait:g} seconds for one", StudyWarning, 2)
+            warn(f"no live {worker}: waiting up to {wait:g} seconds for one", StudyWarning)
 
 
 def _has_worker(client: Client, gpu: bool) -> bool:

@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from jdss.results.plots_style import COLOURS, FONT_SIZE, GREY, new_figure, plain, set_title
+from jdss.results.style import COLOURS, FONT_SIZE, GREY, new_figure, plain, set_title
 from jdss.studies.cells import GROUP, Row
 from jdss.studies.scores import SCORES
 
@@ -22,10 +22,6 @@ _PANELS = {
 }
 _UNBOUNDED = {"squared_error", "ess", "seconds"}
 _MARKERS = "os^Dv"
-
-
-class StudyWarning(UserWarning):
-    """A study's stored cells differ from those asked for, it lacks workers, or some of its cells failed."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from jdss.api.simulation import Simulation
 from jdss.engine.diagnostics import rhat_and_ess
-from jdss.results.fit import Fit
+from jdss.regression.result import Fit
 from jdss.studies.cells import Row
+from jdss.studies.simulation import Simulation
 
 SCORES = (
     "squared_error",
@@ -26,20 +26,27 @@ def score(fit: Fit, truth: Simulation, level: float) -> Row:
     """An intercept is left out."""
     names, beta, relevant = truth.beta.columns, truth.beta.to_numpy(), truth.relevant.to_numpy()
     lower, upper = (end[names].to_numpy() for end in fit.interval(level))
-    covered, chosen = (lower <= beta) & (beta <= upper), fit.relevance[names].to_numpy() > 0.5
+    covered = (lower <= beta) & (beta <= upper)
     real = fit.predictors.get_indexer(names[relevant.any(0)])
-    return {
-        "squared_error": float(((fit.coef[names].to_numpy() - beta) ** 2).sum()),
+    return accuracy(fit.coef[names].to_numpy(), fit.relevance[names].to_numpy() > 0.5, truth) | {
         "coverage": _share(covered[relevant]),
         "coverage_all": _share(covered),
-        "selection_accuracy": _share(chosen == relevant),
-        "true_positive_rate": _share(chosen[relevant]),
-        "false_discovery_rate": _share(~relevant[chosen]) or 0.0,
         "noise_sd": float(np.sqrt(fit.draws["sigma2"]).mean()),
         "ess": low_ess(fit.draws["beta"][:, :, real, ::2]) if len(real) else None,
         "rhat": float(np.nanmax(fit.verdict.rhat)),
         "converged": fit.converged,
         "sweeps": fit.settings["sweeps"],
+    }
+
+
+def accuracy(estimate: np.ndarray, chosen: np.ndarray, truth: Simulation) -> Row:
+    """The scores that need no posterior."""
+    relevant = truth.relevant.to_numpy()
+    return {
+        "squared_error": float(((estimate - truth.beta.to_numpy()) ** 2).sum()),
+        "selection_accuracy": _share(chosen == relevant),
+        "true_positive_rate": _share(chosen[relevant]),
+        "false_discovery_rate": _share(~relevant[chosen]) or 0.0,
     }
 
 

@@ -1,15 +1,14 @@
 """Finished cells on disk: a JSON file each, named by all that its result depends on."""
 
 import json
-import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from jdss.data.export import atomic
-from jdss.data.outputs import Outputs
+from jdss.core.warnings import StudyWarning, warn
+from jdss.data.write.export import atomic
+from jdss.data.write.outputs import Outputs
 from jdss.studies.cells import Cell, Row
-from jdss.studies.result import StudyWarning
 from jdss.studies.tasks import SOURCE
 
 
@@ -48,7 +47,7 @@ class CellStore:
             with atomic(self.folder / f"{cell.key}.json") as draft:
                 draft.write_text(json.dumps(entry, indent=1), encoding="utf-8")
         except PermissionError as error:  # one file is in use, and the result still reaches the table
-            warnings.warn(error.strerror or str(error), StudyWarning, stacklevel=4)
+            warn(error.strerror or str(error), StudyWarning)
 
 
 def _read(folder: Path) -> Iterator[tuple[str, dict[str, Any]]]:

@@ -1,22 +1,22 @@
 """Running cells. A task is a few replications of one case, which a GPU fits together."""
 
 import time
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
-from jdss.api.fitting import fit, plan_fit
-from jdss.api.simulation import Simulation
 from jdss.engine.batch import attempt_many
 from jdss.engine.blas import one_blas_thread
 from jdss.engine.chains import usable_cores
 from jdss.engine.devices import choose_devices
 from jdss.engine.run import Run, Schedule
-from jdss.results.sampled import Plan
-from jdss.studies.cells import Case, Cell, Row
-from jdss.studies.scores import score
+from jdss.regression.api import plan_fit
+from jdss.results.sampling import Plan
+from jdss.studies.cells import Case, Cell, Row, as_paths
+from jdss.studies.scores import accuracy, score
+from jdss.studies.simulation import Simulation
 from jdss.studies.source import source_digest
 
 # Taken on import, since a worker goes on running the code that it loaded, whatever is installed later.
@@ -48,7 +48,9 @@ def failure(error: Exception) -> Row:
 
 def _results(cells: Sequence[Cell]) -> list[Row]:
     case, truths = cells[0].case, [cell.simulate() for cell in cells]
-    plans = [_plan(cell, truth) for cell, truth in zip(cells, truths, strict=True)]
+    if "rival" in case.options:
+        return [_rival_row(case.options["rival"], truth) for truth in truths]
+    plans = [plan_fit(t.y, t.X, case.options | {"seed": c.seed}) for c, t in zip(cells, truths, strict=True)]
     schedule = plans[0].schedule
     next(_runs(case, plans[:1], replace(schedule, warmup=0, draws=1)))  # compiles before the clocks start
     wall, cpu = time.perf_counter(), time.process_time()
@@ -63,10 +65,12 @@ def _results(cells: Sequence[Cell]) -> list[Row]:
     return [row | {"seconds": seconds / len(rows), "cpu_seconds": cpu_seconds / len(rows)} for row in rows]
 
 
-def _plan(cell: Cell, truth: Simulation) -> Plan:
-    return plan_fit(
-        (fit.__kwdefaults__ or {}) | cell.case.options | {"y": truth.y, "X": truth.X, "seed": cell.seed}
-    )
+def _rival_row(rival: Callable[..., Any], truth: Simulation) -> Row:
+    wall, cpu = time.perf_counter(), time.process_time()
+    given = rival(truth.y.to_numpy(copy=True), truth.X.to_numpy(copy=True))
+    clocks = {"seconds": time.perf_counter() - wall, "cpu_seconds": time.process_time() - cpu}
+    estimate = as_paths("a rival's coefficients", given, truth.X.shape)
+    return accuracy(estimate, estimate != 0, truth) | clocks
 
 
 def _runs(case: Case, plans: list[Plan], schedule: Schedule) -> Iterator[Run | FloatingPointError]:
@@ -76,4 +80,6 @@ def _runs(case: Case, plans: list[Plan], schedule: Schedule) -> Iterator[Run | F
 
 
 def _devices(case: Case) -> list[Any] | None:
+    if "rival" in case.options:
+        return None
     return choose_devices(case.options["device"], case.batch * case.options["chains"], usable_cores())

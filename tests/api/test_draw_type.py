@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import jdss
-from jdss.models.draw_type import draw_type
+from jdss.engine.draw_type import draw_type
 
 RNG = np.random.default_rng(0)
 X, NOISE = RNG.normal(size=(40, 2)), RNG.normal(size=40)

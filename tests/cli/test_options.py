@@ -9,11 +9,11 @@ import pytest
 import typer
 
 import jdss
-from jdss.cli import options
 from jdss.cli.main import main
-from jdss.cli.options import table_command
 from jdss.data.design import build_design
-from jdss.models.regression import PRIORS
+from jdss.priors.registry import PRIORS
+from jdss.terminal import flags as options
+from jdss.terminal.flags import table_command
 
 ROOT = Path(__file__).parents[2]
 HEAD = 'data = "table.csv"\ny = "y"\n'

@@ -17,7 +17,7 @@ from PIL import Image
 
 import jdss
 from jdss.cli.main import main
-from jdss.data.output_marks import RECORD, is_output
+from jdss.data.write.marks import RECORD, is_output
 
 HERE = Path(__file__).parent
 STATIC = "static table.csv --y y --prior conjugate --out out"

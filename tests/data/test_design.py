@@ -4,11 +4,10 @@ import time
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from jdss.data.design import build_design
-from jdss.data.system import build_system
+from jdss.systems.data import build_system
 
 
 def make_table(periods=12):

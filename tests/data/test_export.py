@@ -5,8 +5,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from jdss.data.export import atomic, write_csv, write_files
-from jdss.data.outputs import Outputs
+from jdss.data.write.export import atomic, write_csv, write_files
+from jdss.data.write.outputs import Outputs
 
 
 def rows_of(path):

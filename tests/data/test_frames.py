@@ -8,7 +8,7 @@ import pytest
 
 import jdss
 from jdss.data.design import build_design
-from jdss.data.system import build_system
+from jdss.systems.data import build_system
 
 DATES = pd.date_range("2000-01-01", periods=24, freq="QS", name="date")
 TABLE = pd.DataFrame(np.random.default_rng(0).normal(size=(24, 3)), DATES, ["y", "b", "a"])

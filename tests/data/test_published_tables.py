@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from jdss.data.design import build_design
-from jdss.data.tables import read_table
+from jdss.data.read.tables import read_table
 
 ROOT = Path(__file__).parents[2]
 DOWNLOADS = Path(os.environ.get("JDSS_DOWNLOADS", ROOT / "downloads"))

@@ -1,11 +1,10 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from jdss.data.design import build_design
-from jdss.data.tables import read_table
+from jdss.data.read.tables import read_table
 
 CLEAN = "date,y,x\n1965Q2,1234.5,-1\n1965Q3,0.25,2\n1965Q4,3,4\n1966Q1,5,6\n"
 QUARTERS = pd.period_range("1965Q2", periods=4, freq="Q", name="date")

@@ -9,8 +9,8 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from jdss.data import sources
-from jdss.data.tables import read_table
+from jdss.data.read import sources
+from jdss.data.read.tables import read_table
 
 CLEAN = "date,y,x\n2001,1.5,4\n2002,2.5,5\n2003,3.5,6\n"
 EXPECTED = pd.DataFrame(

@@ -3,12 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from jdss.data.dates import dates_of
 from jdss.data.design import build_design
-from jdss.data.tables import read_table
+from jdss.data.read.tables import read_table
 
 
 @pytest.fixture

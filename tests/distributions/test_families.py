@@ -6,7 +6,14 @@ from dataclasses import astuple
 import numpy as np
 import pytest
 
-from jdss.distributions.families import Beta, Gamma, InverseGamma, Normal, check_probability, check_variance
+from jdss.core.distributions.families import (
+    Beta,
+    Gamma,
+    InverseGamma,
+    Normal,
+    check_probability,
+    check_variance,
+)
 
 
 def message(function, *arguments):

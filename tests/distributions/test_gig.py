@@ -3,12 +3,11 @@
 import jax
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import integrate, optimize, special, stats
 
-from jdss.distributions.gig import draw_log_gig, draw_logit_beta, log_gig_density
+from jdss.core.distributions.gig import draw_log_gig, draw_logit_beta, log_gig_density
 
 pytestmark = pytest.mark.usefixtures("x64")
 

@@ -7,8 +7,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 from scipy.special import expit
 
-from jdss.distributions.families import Beta, Gamma, InverseGamma
-from jdss.distributions.hyperpriors import ProbabilityPrior, VariancePrior
+from jdss.core.distributions.families import Beta, Gamma, InverseGamma
+from jdss.core.distributions.hyperpriors import ProbabilityPrior, VariancePrior
 
 pytestmark = pytest.mark.usefixtures("x64")
 

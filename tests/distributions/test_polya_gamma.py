@@ -6,9 +6,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import special, stats
 
-from jdss.base.loops import CPU_COMPILER_OPTIONS, fused, fusing
-from jdss.distributions import polya_gamma
-from jdss.distributions.polya_gamma import draw_polya_gamma
+from jdss.core.distributions import polya_gamma
+from jdss.core.distributions.polya_gamma import draw_polya_gamma
+from jdss.core.loops import CPU_COMPILER_OPTIONS, fused, fusing
 
 pytestmark = pytest.mark.usefixtures("x64")
 

@@ -8,7 +8,7 @@ import numpy as np
 from jdss.engine import batch
 from jdss.engine.chains import start_chains
 from jdss.engine.run import Schedule, ignore, run
-from jdss.models.regression import Specification
+from jdss.regression.model import Specification
 
 
 def job(number, **options):

@@ -43,7 +43,7 @@ def test_data_sets_are_grouped_by_shape_and_come_back_in_order(monkeypatch):
         groups.append([len(job.data.y) for job in jobs])
         return iter([one] * len(jobs))
 
-    monkeypatch.setattr("jdss.api.batch.run_many", without_compiling)
+    monkeypatch.setattr("jdss.regression.batch.run_many", without_compiling)
     datasets = [regression(seed, periods) for seed, periods in enumerate([30, 40, 30])]
     fits = jdss.fit_batch(datasets, **SHORT)
     assert groups == [[30, 30], [40]]

@@ -2,8 +2,7 @@ import arviz
 import numpy as np
 import pytest
 import xarray as xr
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from scipy.signal import lfilter
 
 from jdss.engine.convergence import judge, relevance_error

@@ -21,7 +21,7 @@ from jdss.engine import checkpoint
 from jdss.engine.checkpoint import Checkpoint
 from jdss.engine.convergence import judge
 from jdss.engine.ending import Ending
-from jdss.models.regression import PRIORS
+from jdss.priors.registry import PRIORS
 
 pytestmark = pytest.mark.filterwarnings("ignore::jdss.ConvergenceWarning")
 

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 import jdss
-from jdss.api.fitting import specify
 from jdss.data.design import build_design
+from jdss.regression.api import specify
 
 PERIODS = 40
 SLAB, PERSISTENCE, NOISE = 0.3, 0.9, 0.4

@@ -8,8 +8,8 @@ from forecast_cases import FIXED, PERIODS, SHORT, dense_predictive, example
 from scipy import stats
 
 import jdss
-from jdss.api import backtesting
-from jdss.results.backtest import diebold_mariano
+from jdss.backtests import api as backtesting
+from jdss.backtests.scores import diebold_mariano
 
 Y, X = example(PERIODS + 1)
 FORECAST = ["mean", "sd", "lower", "upper", "converged", "sweeps"]

@@ -5,10 +5,10 @@ import pytest
 import statsmodels.api as sm
 from scipy import integrate, stats
 
-from jdss.models.forecast_benchmarks import autoregression, random_walk
-from jdss.models.forecast_laws import Mixture, Student
-from jdss.models.forecast_origins import Window
-from jdss.results.backtest import diebold_mariano
+from jdss.backtests.benchmarks import autoregression, random_walk
+from jdss.backtests.model import Window
+from jdss.backtests.scores import diebold_mariano
+from jdss.results.laws import Mixture, Student
 
 RNG = np.random.default_rng(0)
 MIXTURES = {

@@ -10,8 +10,8 @@ from forecast_cases import PERIODS, SHORT, example
 
 import jdss
 from jdss.data.design import build_design
-from jdss.results.forecast_rows import future_rows
-from jdss.results.plots_style import as_png
+from jdss.data.future_rows import future_rows
+from jdss.results.style import as_png
 
 Y, X = example(PERIODS + 4)
 NEW = X[PERIODS:]

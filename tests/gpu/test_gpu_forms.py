@@ -11,13 +11,13 @@ import pytest
 from numpy.testing import assert_allclose, assert_equal
 
 import jdss
-from jdss.api import systems
-from jdss.base.loops import for_gpu, repeat
-from jdss.base.metropolis import stride, walk
+from jdss.core.loops import for_gpu, repeat
+from jdss.core.metropolis import stride, walk
 from jdss.engine import batch, devices
 from jdss.engine.chains import start_chains
 from jdss.engine.run import Schedule, ignore
 from jdss.results import forecast
+from jdss.systems import api as systems
 
 SMALL = {"prior": "spike-slab-process", "intercept": False}
 

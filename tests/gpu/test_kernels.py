@@ -9,9 +9,10 @@ import pytest
 from jax.pallas.mosaic_gpu import InterpretGPUParams
 from numpy.testing import assert_allclose
 
-from jdss.base.kernels import lanes
-from jdss.base.kernels.launch import launch
-from jdss.base.loops import for_gpu, recur
+from jdss.core.kernels import lanes
+from jdss.core.kernels.launch import launch
+from jdss.core.loops import for_gpu, recur
+from jdss.core.statespace import diagonal, particles, scalar, switching
 from jdss.modes.path_equations import _factor, _substitute
 from jdss.modes.process_start import _likeliest_spells
 from jdss.priors.ngar import _relative_variance
@@ -19,7 +20,6 @@ from jdss.priors.process import SpikeSlabProcess
 from jdss.priors.threshold import Autoregression
 from jdss.priors.two_part import levels
 from jdss.priors.two_part.spec import TwoPart
-from jdss.statespace import diagonal, particles, scalar, switching
 
 pytestmark = pytest.mark.usefixtures("x64")
 
@@ -114,7 +114,7 @@ def interpreted(monkeypatch):
         return launch(*operands, loop=loop, interpret=InterpretGPUParams())
 
     monkeypatch.setattr(lanes._scan, "impl", run)
-    monkeypatch.setattr("jdss.base.kernels.launch.plain_loop", None)
+    monkeypatch.setattr("jdss.core.kernels.launch.plain_loop", None)
     return loops
 
 

@@ -9,7 +9,7 @@ import pytest
 
 import jdss
 from jdss.cli.main import main
-from jdss.models.regression import PRIORS
+from jdss.priors.registry import PRIORS
 from jdss.priors.spike_slab.spec import MIXING_LAWS
 
 PERIODS, GAPS = 40, [0, 17, 18, 39]

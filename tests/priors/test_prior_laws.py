@@ -12,8 +12,8 @@ import pytest
 from scipy import stats
 
 import jdss
+from jdss.core.statespace.diagonal import Diagonal, accumulate
 from jdss.priors import ngar
-from jdss.statespace.diagonal import Diagonal, accumulate
 
 COUNT, PERIODS = 20_000, 6
 NOBODY = np.zeros(1, bool)

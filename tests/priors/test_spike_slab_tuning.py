@@ -2,7 +2,7 @@ import jax
 import numpy as np
 
 from jdss import SpikeSlab
-from jdss.base.data import Data
+from jdss.core.data import Data
 from jdss.priors.spike_slab import tuning
 
 

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from jdss.data.design import build_design
-from jdss.models.regression import Specification
-from jdss.results.fit import Fit
+from jdss.regression.model import Specification
+from jdss.regression.result import Fit
 
 QUARTERS = pd.period_range("1990Q1", periods=60, freq="Q", name="quarter")
 NAMES = ("a/b", "<b>", "Größe 物価", "=SUM(A1)", "$x^$")

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from made_up_fit import NAMES, QUARTERS, made_up_fit
 
-from jdss.models.regression import Specification
+from jdss.regression.model import Specification
 
 
 @pytest.mark.parametrize(("chains", "length", "level"), [(2, 200, 0.9), (3, 7, 0.5), (1, 1, 0.99)])

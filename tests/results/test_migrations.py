@@ -5,11 +5,11 @@ from dataclasses import replace
 import pytest
 
 import jdss
-from jdss.models.regression import Specification
-from jdss.models.static import StaticSpecification
+from jdss.core.plain import from_plain, to_plain
 from jdss.priors.spike_slab import spec
-from jdss.results.storage_migrations import upgraded
-from jdss.results.storage_specs import from_plain, to_plain
+from jdss.regression.model import Specification
+from jdss.results.migrations import upgraded
+from jdss.static.model import StaticSpecification
 
 NAMES = ["intercept", *(f"x{j}" for j in range(39))]
 

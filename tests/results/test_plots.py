@@ -8,9 +8,9 @@ import pandas as pd
 import pytest
 from made_up_fit import made_up_fit
 
-from jdss.models.regression import Specification
-from jdss.results.plots import KINDS
-from jdss.results.plots_style import new_figure, time_axis
+from jdss.regression.model import Specification
+from jdss.regression.plots import KINDS
+from jdss.results.style import new_figure, time_axis
 
 NAMES = ("$x^$", "<b>", "a very long name " * 9)
 
@@ -32,7 +32,9 @@ def test_every_kind_draws_and_leaves_the_settings_alone(kind, options):
 
 
 def test_plotting_does_not_import_pyplot():
-    code = "import sys, jdss.results.plots, jdss.results.report; print('matplotlib.pyplot' in sys.modules)"
+    code = (
+        "import sys, jdss.regression.plots, jdss.regression.report; print('matplotlib.pyplot' in sys.modules)"
+    )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
 
 

@@ -7,10 +7,10 @@ import pandas as pd
 import pytest
 from made_up_fit import made_up_fit
 
-from jdss.data.export import write_csv
-from jdss.models.regression import Specification
+from jdss.data.write.export import write_csv
+from jdss.regression.model import Specification
+from jdss.regression.report import findings, render_report
 from jdss.results.decisions import SampledMarginal
-from jdss.results.report import findings, render_report
 
 SWITCHING = re.compile(r"\b(on|off)\b|inclu|switch|slab|spike", re.I)
 

@@ -7,8 +7,8 @@ import pytest
 from made_up_fit import NAMES, made_up_fit
 
 from jdss.data.units import number
-from jdss.models.regression import Specification
-from jdss.results.report import findings, render_report
+from jdss.regression.model import Specification
+from jdss.regression.report import findings, render_report
 
 
 class Page(HTMLParser):

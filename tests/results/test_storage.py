@@ -12,10 +12,11 @@ import xarray as xr
 from made_up_fit import QUARTERS, made_up_fit
 
 import jdss
-from jdss.models.regression import PRIORS, Specification
+from jdss.core.plain import from_plain, to_plain
+from jdss.priors.registry import PRIORS
 from jdss.priors.spike_slab.spec import MIXING_LAWS
-from jdss.results import storage_netcdf
-from jdss.results.storage_specs import from_plain, to_plain
+from jdss.regression.model import Specification
+from jdss.results import netcdf as storage_netcdf
 
 N = 30
 INDEXES = {
@@ -130,7 +131,7 @@ def test_arviz_opens_the_file(path):
 
 
 def test_saving_and_loading_hold_no_second_copy(path, monkeypatch):
-    monkeypatch.setattr("jdss.results.storage_netcdf._BLOCK", 100_000)
+    monkeypatch.setattr("jdss.results.netcdf._BLOCK", 100_000)
     made_up_fit(length=2).save(path)
     fit = made_up_fit(names=[f"x{j}" for j in range(80)], length=1000)
     # A run that converges early leaves its draws as slices of larger arrays.

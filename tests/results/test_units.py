@@ -9,8 +9,8 @@ from made_up_fit import made_up_fit
 
 import jdss
 from jdss.data.design import build_design
-from jdss.data.system import build_system
-from jdss.results.report import findings, render_report
+from jdss.regression.report import findings, render_report
+from jdss.systems.data import build_system
 
 
 @pytest.fixture(scope="module")

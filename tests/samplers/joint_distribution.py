@@ -14,8 +14,8 @@ import numpy as np
 from jax import lax
 from scipy import stats
 
-from jdss.base.data import Data
-from jdss.base.loops import CPU_COMPILER_OPTIONS, each, for_gpu, fusing
+from jdss.core.data import Data
+from jdss.core.loops import CPU_COMPILER_OPTIONS, each, for_gpu, fusing
 from jdss.engine.step import State, sweep
 
 FALSE_ALARMS = 1e-5  # for one test, over all its statistics

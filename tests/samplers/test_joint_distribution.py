@@ -16,16 +16,16 @@ from jdss import (
     StochasticVolatility,
     StudentT,
 )
-from jdss.base import metropolis
+from jdss.core import metropolis
+from jdss.core.statespace.scalar import log_path_density, persistence_dynamics
 from jdss.engine.step import Model
+from jdss.noise import stochastic
+from jdss.noise.model import Noise
 from jdss.priors.spike_slab import block, coefficient, gibbs, scales
 from jdss.priors.spike_slab.spec import MIXING_LAWS
 from jdss.priors.spike_slab.spells import flip_run
-from jdss.priors.spike_slab.sweep import Plan
+from jdss.priors.spike_slab.sweep import Workload
 from jdss.priors.spike_slab.tuning import Tuning
-from jdss.statespace.scalar import log_path_density, persistence_dynamics
-from jdss.volatility import stochastic
-from jdss.volatility.noise import Noise
 
 NOBODY = np.zeros(3, bool)
 CONSTANT_NOISE = Noise(ConstantVolatility(InverseGamma(3.0, 1.5)).build())
@@ -38,7 +38,7 @@ EVERYONE = Tuning(np.float64(0.8), np.int64(8), np.ones(3), np.array([0.25, 0.37
 UNEVEN = EVERYONE._replace(attention=np.array([0.15, 0.8, 0.4]))
 SPELLS_AND_DRIFT = UNEVEN._replace(mix=np.array([0.5, 1.0]))
 # Blocks of one or two of the three predictors, so that some are left out and some wait their turn.
-LARGE_Q = Plan(widths=(1, 2), method="observation")
+LARGE_Q = Workload(widths=(1, 2), method="observation")
 
 
 def with_point_masses(mixing, **changes):
@@ -61,9 +61,9 @@ def as_published(mixing, **changes):
     )
 
 
-def model(spec, sampler="default", plan=None, noise=CONSTANT_NOISE, exempt=NOBODY, constant=NOBODY):
+def model(spec, sampler="default", workload=None, noise=CONSTANT_NOISE, exempt=NOBODY, constant=NOBODY):
     prior = spec.build(exempt, constant, sampler, intercept=exempt[0])
-    return Model(replace(prior, plan=plan or prior.plan), noise)
+    return Model(replace(prior, workload=workload or prior.workload), noise)
 
 
 # Tests in one group share a compiled program.
@@ -101,13 +101,13 @@ class TestDefaultSweep:
 @pytest.mark.parametrize("mixing", MIXING_LAWS)
 @pytest.mark.slow
 def test_default_sweep_on_subsets_in_observation_space(mixing):
-    assert not departures(model(with_point_masses(mixing), plan=LARGE_Q), UNEVEN)
+    assert not departures(model(with_point_masses(mixing), workload=LARGE_Q), UNEVEN)
 
 
 @pytest.mark.xdist_group("large q")
 @pytest.mark.slow
 def test_moves_on_spells_and_on_the_drift_while_some_predictors_wait():
-    assert not departures(model(tightly_pooled(), plan=LARGE_Q), SPELLS_AND_DRIFT)
+    assert not departures(model(tightly_pooled(), workload=LARGE_Q), SPELLS_AND_DRIFT)
 
 
 @pytest.mark.slow
@@ -117,7 +117,7 @@ def test_default_sweep_with_gpu_loops_and_rates_by_predictor():
 
 @pytest.mark.slow
 def test_the_gpus_form_with_point_masses_moving_noise_and_predictors_that_wait():
-    waiting = model(with_point_masses("nmig"), plan=Plan(widths=(2,)), noise=MOVING_NOISE)
+    waiting = model(with_point_masses("nmig"), workload=Workload(widths=(2,)), noise=MOVING_NOISE)
     assert not departures(waiting, UNEVEN, gpu_loops=True)
 
 
@@ -186,7 +186,9 @@ class TestPlantedErrors:
 
         monkeypatch.setattr(block, "flip_run", lambda *given: (flip_run(*given)[0], 0.0))
         monkeypatch.setattr(block.Block, "_move_drift", ignoring_the_others)
-        found = departures(model(tightly_pooled(), plan=Plan(widths=(1,))), SPELLS_AND_DRIFT, fresh=True)
+        found = departures(
+            model(tightly_pooled(), workload=Workload(widths=(1,))), SPELLS_AND_DRIFT, fresh=True
+        )
         assert "switches" in found  # which only the first error moves
         assert "static" in found  # and the second
 

@@ -18,9 +18,9 @@ from jdss import (
     SpikeSlabProcess,
 )
 from jdss.engine.step import Model
+from jdss.noise.model import Noise
 from jdss.priors import horseshoe, ngar, process, threshold
 from jdss.priors.rowwise import hierarchy
-from jdss.volatility.noise import Noise
 
 NOISE = Noise(ConstantVolatility(InverseGamma(3.0, 1.0), Gamma(4.0, 3.0)).build())
 ATTENTION = np.array([0.6, 1.0, 0.8])

@@ -10,24 +10,24 @@ from test_joint_distribution import CONSTANT_NOISE, MOVING_NOISE, NOBODY, UNEVEN
 
 from jdss import Beta, DoubleGamma, Drift, TwoPart
 from jdss.engine.step import Model
+from jdss.noise import outliers, serial
 from jdss.priors.spike_slab.coefficient import Setting
-from jdss.priors.spike_slab.sweep import Plan
+from jdss.priors.spike_slab.sweep import Workload
 from jdss.priors.two_part import levels, sweep
-from jdss.volatility import outliers, serial
 
 FIRST, SECOND = np.eye(3, dtype=bool)[:2]
 TUNING = UNEVEN._replace(attention=np.array([0.15, 0.8, 0.4, 0.9, 0.3, 0.6]))
 ROBUST = {"tails": outliers.Outliers(np.float64(0.8)), "serial": serial.Serial(np.float64(0.6))}
 ROBUST_NOISE = CONSTANT_NOISE._replace(**ROBUST)
 # Four of the six rows, so that some wait their turn and a level is often without its deviation.
-NARROW = Plan(widths=(2, 4))
+NARROW = Workload(widths=(2, 4))
 
 
-def model(noise=ROBUST_NOISE, plan=NARROW, exempt=NOBODY, constant=NOBODY, mixing="nmig", **changes):
+def model(noise=ROBUST_NOISE, workload=NARROW, exempt=NOBODY, constant=NOBODY, mixing="nmig", **changes):
     deviation = with_point_masses(mixing, persistence=Drift(0.4, 0.8, 3, 4, 0.5, 0.3), **changes)
     spec = TwoPart(0.8, 3.0, Beta(2, 4), 0.7, 0.4, deviation)
     prior = spec.build(exempt, constant, intercept=exempt[0])
-    return Model(replace(prior, plan=plan, offsets=np.array([0.0, 1.5, -0.8]) * ~constant), noise)
+    return Model(replace(prior, workload=workload, offsets=np.array([0.0, 1.5, -0.8]) * ~constant), noise)
 
 
 @pytest.mark.xdist_group("two-part sweep")
@@ -48,7 +48,7 @@ class TestSweep:
 @pytest.mark.slow
 def test_the_gpus_form_with_the_whole_default_noise():
     noise = MOVING_NOISE._replace(**ROBUST)
-    assert not departures(model(noise, Plan(widths=(5,))), TUNING, gpu_loops=True, replicates=4000)
+    assert not departures(model(noise, Workload(widths=(5,))), TUNING, gpu_loops=True, replicates=4000)
 
 
 @pytest.mark.slow
@@ -60,14 +60,14 @@ def test_the_default_errors_under_other_priors(spec):
 
 @pytest.mark.slow
 class TestPlantedErrors:
-    ONE_WIDTH = Plan(widths=(6,))
+    ONE_WIDTH = Workload(widths=(6,))
 
     def test_a_births_density_an_anchor_and_the_first_errors_variance(self, monkeypatch):
         weights = serial.Links.weights
         monkeypatch.setattr(levels, "logistic", type("Flat", (), {"logpdf": lambda *_: 0.0}))
         monkeypatch.setattr(Setting, "column", lambda self, scales: self.x)
         monkeypatch.setattr(serial.Links, "weights", lambda *given: (weights(*given)[0], jnp.ones(7)))
-        found = departures(model(plan=self.ONE_WIDTH), TUNING, fresh=True)
+        found = departures(model(workload=self.ONE_WIDTH), TUNING, fresh=True)
         assert {"level on", "anchored and on", "correlated"} <= found.keys()
 
     def test_an_outliers_density_and_a_tilt_without_its_jacobian(self, monkeypatch):
@@ -76,8 +76,8 @@ class TestPlantedErrors:
             return exact._replace(tilted=lambda by: (*exact.tilted(by)[:2], 0.0))
 
         monkeypatch.setattr(outliers, "betaln", lambda *_: -1.0)
-        monkeypatch.setattr("jdss.volatility.noise.echo", no_jacobian)
-        found = departures(model(plan=self.ONE_WIDTH), TUNING, fresh=True)
+        monkeypatch.setattr("jdss.noise.model.echo", no_jacobian)
+        found = departures(model(workload=self.ONE_WIDTH), TUNING, fresh=True)
         assert {"outlier_rate", "autocorrelation, squared"} <= found.keys()
 
     def test_a_complement_that_ignores_the_patterns_prior(self, monkeypatch):

@@ -10,8 +10,8 @@ from numpy.testing import assert_allclose
 from scipy import stats
 from statsmodels.tsa.statespace.kalman_filter import KalmanFilter
 
-from jdss.statespace import diagonal
-from jdss.statespace.diagonal import Diagonal
+from jdss.core.statespace import diagonal
+from jdss.core.statespace.diagonal import Diagonal
 
 pytestmark = pytest.mark.usefixtures("x64")
 both_methods = pytest.mark.parametrize("method", ["filter", "observation"])

@@ -7,13 +7,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from dense_gaussian import assert_gaussian
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from scipy import stats
 from scipy.linalg import block_diag
 
 import jdss
-from jdss.statespace import general
+from jdss.core.statespace import general
 
 T = 6
 # Responses, states, and the forms of F, G, V and W. Few, because each compiles.

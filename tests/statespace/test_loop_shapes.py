@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from jdss.base.loops import CPU_COMPILER_OPTIONS, for_gpu, fused, fusing
-from jdss.distributions.gig import draw_log_gig
-from jdss.statespace.diagonal import draw_paths, stationary
-from jdss.statespace.scalar import Dynamics, draw_scalar_path
-from jdss.statespace.switching import Chain, given_state, kim_filter, single_site_sweep
+from jdss.core.distributions.gig import draw_log_gig
+from jdss.core.loops import CPU_COMPILER_OPTIONS, for_gpu, fused, fusing
+from jdss.core.statespace.diagonal import draw_paths, stationary
+from jdss.core.statespace.scalar import Dynamics, draw_scalar_path
+from jdss.core.statespace.switching import Chain, given_state, kim_filter, single_site_sweep
 
 PERIODS = 27
 

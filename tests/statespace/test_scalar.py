@@ -6,7 +6,7 @@ import pytest
 from dense_gaussian import assert_gaussian, stationary_scalar
 from numpy.testing import assert_allclose
 
-from jdss.statespace.scalar import Dynamics, draw_scalar_path, scalar_log_likelihood
+from jdss.core.statespace.scalar import Dynamics, draw_scalar_path, scalar_log_likelihood
 
 pytestmark = pytest.mark.usefixtures("x64")
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from jdss.statespace.covariance import signal_covariance
+from jdss.core.statespace.covariance import signal_covariance
 
 pytestmark = pytest.mark.usefixtures("x64")
 

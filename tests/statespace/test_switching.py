@@ -11,8 +11,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 from scipy.special import logit, logsumexp, softmax
 
-from jdss.statespace.scalar import Dynamics, scalar_log_likelihood
-from jdss.statespace.switching import Chain, Counts, given_state, kim_filter, single_site_sweep
+from jdss.core.statespace.scalar import Dynamics, scalar_log_likelihood
+from jdss.core.statespace.switching import Chain, Counts, given_state, kim_filter, single_site_sweep
 
 pytestmark = pytest.mark.usefixtures("x64")
 

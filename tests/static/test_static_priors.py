@@ -4,10 +4,10 @@ from scipy import integrate, stats
 
 import jdss
 from jdss import Beta, Gamma, InverseGamma, Shrinkage, StaticSpikeSlab
-from jdss.models.prior_draws import prior_draws
-from jdss.models.scaling import Scaling
+from jdss.data.scaling import Scaling
 from jdss.priors.spike_slab.spec import MIXING_LAWS
 from jdss.priors.static.spec import STATIC_PRIORS
+from jdss.results.prior_draws import prior_draws
 
 TABLE = [
     (Shrinkage("ridge", 1 / 0.01), 0),

@@ -8,13 +8,13 @@ from scipy import special, stats
 
 import jdss
 from jdss import Beta, Gamma, InverseGamma, Shrinkage, StaticSpikeSlab
-from jdss.base.data import Data
+from jdss.core.data import Data
 from jdss.engine.step import Model
+from jdss.noise.constant import ConstantVariance
+from jdss.noise.model import Noise
 from jdss.priors.spike_slab.spec import MIXING_LAWS
 from jdss.priors.static.gaussian import Regression
 from jdss.priors.static.shrinkage import ShrinkagePrior, Tuning
-from jdss.volatility.constant import ConstantVariance
-from jdss.volatility.noise import Noise
 
 SPACES = [
     pytest.param(space, marks=pytest.mark.xdist_group(f"static {space}"))

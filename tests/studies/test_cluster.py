@@ -8,8 +8,7 @@ from distributed import Client, LocalCluster
 
 import jdss
 from jdss.cli.main import main
-from jdss.studies import cluster as on_cluster
-from jdss.studies import tasks
+from jdss.studies import cluster as on_cluster, tasks
 from jdss.studies.source import source_digest
 from jdss.studies.store import CellStore
 

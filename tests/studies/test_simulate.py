@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 import jdss
-from jdss.models.designs import RECIPES
+from jdss.studies.designs import RECIPES
 
 
 def assert_standard_normal(values):

@@ -19,7 +19,7 @@ from matplotlib.image import imread
 import jdss
 from jdss.cli.main import main
 from jdss.studies import tasks
-from jdss.studies.plan import make_plan, read_settings
+from jdss.studies.grid import make_grid, read_settings
 
 pytestmark = [
     pytest.mark.xdist_group("studies"),
@@ -172,7 +172,7 @@ def test_a_failed_cell_is_recorded_and_tried_again(tmp_path, capsys):
 
 
 def test_a_task_of_several_cells_gives_each_its_own_result(first, monkeypatch):
-    cells = make_plan(read_settings(first[0]) | {"batch": 2}).cells
+    cells = make_grid(read_settings(first[0]) | {"batch": 2}).cells
     task = next(tasks.split(cells, batched=True))
     errors = first[1].table["squared_error"][:2].tolist()
     assert [row["squared_error"] for row in tasks.run_task(task)] == errors
@@ -275,7 +275,7 @@ def test_a_bad_configuration_gets_one_line_before_anything_is_written(line, mess
 
 @pytest.mark.parametrize(("name", "cases"), [("small", 4), ("large", 3), ("example-regression", 3)])
 def test_the_published_studies_are_valid(name, cases):
-    cells = make_plan(read_settings(ROOT / "configs" / f"{name}.toml")).cells
+    cells = make_grid(read_settings(ROOT / "configs" / f"{name}.toml")).cells
     assert sum(cell.replication == 1 for cell in cells) == cases
 
 
@@ -295,4 +295,4 @@ def test_the_manuals_examples_run(manual, monkeypatch):
     names = manual.run("studies.md")
     assert names["study"].summary()["finished"].tolist() == [2, 2]
     (config,) = manual.examples("toml", "studies.md")
-    assert len(make_plan(tomllib.loads(config)).cells) == 3 * 2 * 2 * 20
+    assert len(make_grid(tomllib.loads(config)).cells) == 3 * 2 * 2 * 20

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 
 import jdss
-from jdss.data.system import build_system
 from jdss.engine.convergence import Verdict
-from jdss.models.regression import Specification
-from jdss.results.covariance_equation import Equation
+from jdss.regression.model import Specification
+from jdss.systems.data import build_system
+from jdss.systems.equation import Equation
 
 UNITS = np.array([1.0, 100.0, 0.01])
 

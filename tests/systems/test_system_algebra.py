@@ -12,10 +12,10 @@ from scipy.special import logsumexp
 from system_cases import UNITS, dense, dense_forecast, made_up
 
 import jdss
-from jdss.models import triangular
-from jdss.models.regression import Specification
-from jdss.models.triangular import extend_mean
-from jdss.models.triangular_dynamics import explosive
+from jdss.regression.model import Specification
+from jdss.systems import model as triangular
+from jdss.systems.dynamics import explosive
+from jdss.systems.model import extend_mean
 
 pytestmark = [pytest.mark.filterwarnings("error"), pytest.mark.xdist_group("system algebra")]
 SCALES = np.outer(UNITS, UNITS)

@@ -16,8 +16,8 @@ import jdss
 from jdss.cli.main import main
 from jdss.engine.chains import OnCores
 from jdss.engine.convergence import Verdict, relevance_error
-from jdss.models.regression import Specification
-from jdss.models.triangular_jobs import pad
+from jdss.regression.model import Specification
+from jdss.systems.jobs import pad
 
 pytestmark = [
     pytest.mark.filterwarnings("error", "ignore:not converged after"),
@@ -160,7 +160,7 @@ def test_a_run_that_stops_at_its_cap_names_what_failed():
     assert isinstance(fit.equation("y2").verdict, Verdict) and not fit.equation("y2").converged
 
 
-@pytest.mark.filterwarnings("ignore::jdss.base.warnings.FewDrawsWarning")
+@pytest.mark.filterwarnings("ignore::jdss.core.warnings.FewDrawsWarning")
 def test_the_manuals_python(manual, tmp_path, monkeypatch):
     for name in ("fit_covariance", "fit_var"):
         monkeypatch.setitem(vars(jdss), name, partial(getattr(jdss, name), **SHORT))

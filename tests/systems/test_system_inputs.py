@@ -8,12 +8,13 @@ from numpy.testing import assert_array_equal
 from system_cases import made_up, table
 
 import jdss
-from jdss.api.systems import lay_out
 from jdss.engine.batch import shape_of
-from jdss.models.regression import PRIORS, Specification
-from jdss.models.triangular_forecast import count_futures
-from jdss.models.triangular_jobs import padded_sizes, share_memory
-from jdss.results.covariance_equation import own_specification, padded_equation
+from jdss.priors.registry import PRIORS
+from jdss.regression.model import Specification
+from jdss.systems.api import lay_out
+from jdss.systems.equation import own_specification, padded_equation
+from jdss.systems.futures import count_futures
+from jdss.systems.jobs import padded_sizes, share_memory
 
 pytestmark = pytest.mark.filterwarnings("error")
 Y = table()

@@ -10,11 +10,11 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, PRNGKeyArray
 
-from jdss.base.data import Data, NoiseView
-from jdss.base.metropolis import stride, walk
+from jdss.core.data import Data, NoiseView
+from jdss.core.metropolis import stride, walk
+from jdss.core.statespace import diagonal
+from jdss.core.statespace.diagonal import Diagonal
 from jdss.priors.rowwise.prior import Role, Row, RowsState, RowwisePrior, Setting
-from jdss.statespace import diagonal
-from jdss.statespace.diagonal import Diagonal
 
 # Vague hyperpriors reach variances that overflow, so a path's law stops at the exponential of this.
 LARGEST_LOG_VARIANCE = 60.0

@@ -1,18 +1,34 @@
 """Variances that are gamma with a learned shape a and a learned mean m: v_j ~ G(a, a / m)."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import jax
 import jax.numpy as jnp
 from jax.scipy.special import gammaln, logsumexp
 from jaxtyping import Array, ArrayLike, PRNGKeyArray
 
-from jdss.base.metropolis import leap, walk
-from jdss.distributions.families import VarianceSpec
-from jdss.distributions.gig import draw_log_gig
-from jdss.distributions.hyperpriors import VariancePrior
+from jdss.core.distributions.families import VarianceSpec
+from jdss.core.distributions.gig import draw_log_gig
+from jdss.core.distributions.hyperpriors import VariancePrior
+from jdss.core.metropolis import leap, walk
 
 _STEPS = 8
+
+
+class Hierarchy(Protocol):
+    """The prior of a set of variances, through a law that they share.
+
+    A law is a named tuple like `GammaLaw`, with its `log_mean`, `log_density`, `draw` and `record`.
+    """
+
+    def simulate(self, key: PRNGKeyArray) -> Any:
+        """A law, from its own prior."""
+
+    def start(self, mean: ArrayLike) -> Any:
+        """A law for chains to start from, with variances of about this size."""
+
+    def move(self, key: PRNGKeyArray, law: Any, log_variances: Array) -> Any:
+        """A step that leaves the law's posterior invariant."""
 
 
 class GammaLaw(NamedTuple):
@@ -27,6 +43,9 @@ class GammaLaw(NamedTuple):
     def draw(self, key: PRNGKeyArray) -> Array:
         shape = jnp.exp(self.log_shape)
         return self.log_mean + draw_log_gig(key, shape, 2 * shape, 0.0)
+
+    def record(self) -> dict[str, Array]:
+        return {"shape": jnp.exp(self.log_shape), "rate": 2 * jnp.exp(-self.log_mean)}
 
 
 class GammaHierarchy(NamedTuple):

@@ -13,9 +13,9 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, PRNGKeyArray
 
-from jdss.base.data import Data, NoiseView
-from jdss.base.loops import fused, put, select, take
-from jdss.base.metropolis import leap
+from jdss.core.data import Data, NoiseView
+from jdss.core.loops import fused, put, select, take
+from jdss.core.metropolis import leap
 from jdss.priors.rowwise.prior import Role, Row, RowsState, RowwisePrior, Setting
 from jdss.priors.rowwise.windows import Window
 

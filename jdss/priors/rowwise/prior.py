@@ -1,7 +1,7 @@
 """A prior under which coefficients are independent given a few shared parameters."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any, NamedTuple, Self
 
 import jax
@@ -9,8 +9,8 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, PRNGKeyArray
 
-from jdss.base.data import Data, NoiseView
-from jdss.base.loops import fused
+from jdss.core.data import Data, NoiseView
+from jdss.core.loops import fused
 from jdss.priors.visits import choose, visit_in_order
 
 # A coefficient is sizeable when its predictor typically moves the response by this share of the noise.
@@ -49,6 +49,10 @@ class RowwisePrior(ABC):
     """
 
     roles: Role
+
+    def __init_subclass__(cls) -> None:
+        """Its fields are a pytree's leaves, so that other values of them compile nothing."""
+        jax.tree_util.register_pytree_node(cls, _leaves, lambda _, leaves: cls(*leaves))
 
     def simulate_shared(self, key: PRNGKeyArray, periods: int) -> Any:
         return ()
@@ -124,3 +128,7 @@ class RowwisePrior(ABC):
         return RowsState(
             shared, *jax.vmap(lambda key, role: make(key, shared, role, periods))(keys, self.roles)
         )
+
+
+def _leaves(prior: RowwisePrior) -> tuple[list[Any], None]:
+    return [getattr(prior, field.name) for field in fields(prior)], None

@@ -13,22 +13,25 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, PRNGKeyArray
 
-from jdss.base.data import NoiseView
-from jdss.base.loops import for_gpu, put, repeat, select, take
-from jdss.base.metropolis import leap, stride, walk_in_turns
-from jdss.distributions.categorical import pick
+from jdss.core.data import NoiseView
+from jdss.core.distributions.categorical import pick
+from jdss.core.loops import for_gpu, put, repeat, select, take
+from jdss.core.metropolis import leap, stride, walk_in_turns
+from jdss.core.statespace import diagonal
+from jdss.core.statespace.switching import Counts, Pattern
 from jdss.priors.spike_slab.coefficient import Coefficient, Setting
 from jdss.priors.spike_slab.scales import ScalePrior, Scales
 from jdss.priors.spike_slab.spells import flip_run
 from jdss.priors.spike_slab.tuning import MOST_BLOCK_STEPS, Tuning
-from jdss.statespace import diagonal
-from jdss.statespace.switching import Counts, Pattern
 
 # The shares of the moves on traits; the rest go to the scales.
 FLIP, SWAP = 0.15, 0.35
 PAIRED = 0.3  # the share of the moves on spells that change two
-DRIFT_STEP = 0.8
+DRIFT_STEP = 0.8  # in log v
+_UNIFORMS = 10  # in `Dice`
 TILT = 0.5  # the share of all moves that also tilt an autocorrelation that is not zero
+# Floors under weights, so that static, faint and uncorrelated rows are sometimes chosen too.
+_LEAST_INNOVATION, _LEAST_ACTIVITY, _LEAST_LIKENESS = 0.002, 1e-3, 0.1
 
 
 class Traits(NamedTuple):
@@ -42,6 +45,24 @@ class Traits(NamedTuple):
     @classmethod
     def of(cls, scales: Scales, in_slab: Pattern, x: Array) -> "Traits":
         return cls(scales, in_slab, Counts.of(in_slab), jnp.where(in_slab, x * x, 0.0).sum(-1))
+
+
+class Dice(NamedTuple):
+    """The uniform numbers of one move. A move is of one kind, so the kinds share the first six."""
+
+    choice: Array  # of the cut, the drift's step, or what is done to the traits
+    first: Array  # the first row; for a move on spells, whether there are two
+    own: Array  # four: for spells two rows and two runs; for traits the second row or the new scales
+    noise: Array  # the nudge to its level
+    kind: Array
+    tilting: Array  # whether to
+    tilt: Array
+
+    @classmethod
+    def of(cls, uniforms: Array) -> "Dice":
+        return cls(
+            uniforms[0], uniforms[1], uniforms[2:6], uniforms[6], uniforms[7], uniforms[8], uniforms[9]
+        )
 
 
 class Position(NamedTuple):
@@ -110,6 +131,7 @@ class Block(NamedTuple):
         observations = (self.noise.precision > 0).sum()
 
         def propose(turn: Array, uniforms: Array, position: Position) -> tuple[Position, Array]:
+            dice = Dice.of(uniforms)
             block = self._replace(prior=self.prior._replace(common=position.common))
             moves = (
                 partial(block._move_spells, tuning),
@@ -117,17 +139,19 @@ class Block(NamedTuple):
                 partial(block._move_traits, affinity, tuning.step),
             )
             # A GPU's chains take the kinds of move in turn, so that all make the same kind at once.
-            place = (turn + 1e-6) / tuning.block_steps if for_gpu.value else uniforms[7]
+            place = (turn + 1e-6) / tuning.block_steps if for_gpu.value else dice.kind
             kind = jnp.where(place < tuning.mix[0], 0, 1 + (place >= tuning.mix[1]))
-            position, hastings = lax.switch(kind, moves, uniforms, position)
-            tilting = (uniforms[8] < TILT) & (self.noise.echo.movable if self.noise.echo else False)
-            nudge = jnp.stack([self.noise.movable * stride(uniforms[6]), tilting * leap(uniforms[9], 1.0)])
+            position, hastings = lax.switch(kind, moves, dice, position)
+            tilting = (dice.tilting < TILT) & (self.noise.echo.movable if self.noise.echo else False)
+            nudge = jnp.stack([self.noise.movable * stride(dice.noise), tilting * leap(dice.tilt, 1.0)])
             nudge /= jnp.sqrt(observations + 1.0)
             return position._replace(shift=position.shift + nudge), hastings
 
         start = Position(Traits.of(scales, in_slab, self.settings.x), jnp.zeros(2), self.prior.common)
         log_density = partial(self._log_density, observations)
-        return walk_in_turns(key, start, log_density, propose, 10, MOST_BLOCK_STEPS, tuning.block_steps)[0]
+        return walk_in_turns(
+            key, start, log_density, propose, _UNIFORMS, MOST_BLOCK_STEPS, tuning.block_steps
+        )[0]
 
     def shifted(self, shift: Array) -> tuple[Setting, Array, Array | float]:
         """The settings and y under the shifted noise, and the tilt's own term in the log density."""
@@ -152,46 +176,46 @@ class Block(NamedTuple):
         likelihood = diagonal.log_likelihood(model, y) - observations * shift[0] / 2 + term
         return likelihood + jnp.where(self.present, each, 0.0).sum() + self.noise.log_prior(shift[0])
 
-    def _move_spells(self, tuning: Tuning, uniforms: Array, position: Position) -> tuple[Position, Array]:
+    def _move_spells(self, tuning: Tuning, dice: Dice, position: Position) -> tuple[Position, Array]:
         """At one cut in time, flip a run of one row's pattern, or of two rows'.
 
         In an outlying period the other paths must jump to make up for such a change, so no move given those
         paths can make it. The cut and the rows are chosen without regard to the position.
         """
-        cut = (tuning.cuts[:-1] <= uniforms[0]).sum()
+        cut = (tuning.cuts[:-1] <= dice.choice).sum()
         weights = jnp.where(self.present, take(tuning.suspects, cut)[self.members], 0.0)
 
         def flip(n: Array, carry: tuple[Traits, Array]) -> tuple[Traits, Array]:
-            i = pick(take(uniforms, 2 + n), weights)
+            i = pick(take(dice.own, n), weights)
             row, x = take((carry[0], self.settings.x), i)
-            k, hastings = flip_run(take(uniforms, 4 + n), row.in_slab, cut)
+            k, hastings = flip_run(take(dice.own, 2 + n), row.in_slab, cut)
             new = Traits.of(row.scales, k, x)
             scales = self.prior.carry_over(row.scales, ~row.counts.never, ~new.counts.never)
             hastings = jnp.where(take(self.present, i), hastings, -jnp.inf)
             return put(carry[0], i, new._replace(scales=scales)), carry[1] + hastings
 
-        rows, hastings = repeat(1 + (uniforms[1] < PAIRED), 2, flip, (position.rows, jnp.zeros(())))
+        rows, hastings = repeat(1 + (dice.first < PAIRED), 2, flip, (position.rows, jnp.zeros(())))
         return position._replace(rows=rows), hastings
 
-    def _move_drift(self, uniforms: Array, position: Position) -> tuple[Position, Array]:
+    def _move_drift(self, dice: Dice, position: Position) -> tuple[Position, Array]:
         """Move the typical drift, and with it the φ of every row that is on, which would hold it back.
 
         The part of the target that lies outside the block changes in no other move, so it joins the ratio.
         """
         rows, before = position.rows, position.common
-        common = before + self.prior.pooled * DRIFT_STEP * stride(uniforms[0])
+        common = before + self.prior.pooled * DRIFT_STEP * stride(dice.choice)
         rows = rows._replace(scales=self.prior.follow(rows.scales, common, ~rows.counts.never))
         return Position(rows, position.shift, common), self.log_outside(common) - self.log_outside(before)
 
     def _move_traits(
-        self, affinity: Array, step: Array, uniforms: Array, position: Position
+        self, affinity: Array, step: Array, dice: Dice, position: Position
     ) -> tuple[Position, Array]:
         """Flip row i between never and always, or swap it with row j, or move its scales."""
-        rows, flip, swap = position.rows, uniforms[0] < FLIP, uniforms[0] > 1 - SWAP
+        rows, flip, swap = position.rows, dice.choice < FLIP, dice.choice > 1 - SWAP
         before = self._activity(rows)
         weights = jnp.where(flip, self.present & (rows.counts.never | rows.counts.always), before)
-        i = pick(uniforms[1], weights)
-        j = jnp.where(swap, pick(uniforms[2], take(affinity, i)), i)
+        i = pick(dice.first, weights)
+        j = jnp.where(swap, pick(dice.own[0], take(affinity, i)), i)
         (first, here), (second, there) = (take((rows, self.settings), n) for n in (i, j))
         either = first.in_slab | second.in_slab
 
@@ -200,7 +224,7 @@ class Block(NamedTuple):
             sizes = [jnp.where(either, s.column(scales) ** 2, 0.0).sum() + 1e-6 for s in (old, new)]
             return self.prior.enlarge(scales, jnp.log(sizes[0] / sizes[1]))
 
-        moved, afresh = self.prior.propose(uniforms[2:6], first.scales, step, ~first.counts.never)
+        moved, afresh = self.prior.propose(dice.own, first.scales, step, ~first.counts.never)
         scales = select(flip | swap, carried(first.scales, here, there), moved)
         scales = self.prior.carry_over(scales, flip & first.counts.always, flip & first.counts.never)
         rows = put(rows, i, Traits.of(carried(second.scales, there, here), second.in_slab, here.x))
@@ -219,12 +243,12 @@ class Block(NamedTuple):
     def _activity(self, rows: Traits) -> Array:
         """Weights for choosing whom to move. The coefficients that drift most are the slowest to mix."""
         slab = jnp.exp(self.prior.log_variances(rows.scales)[1])
-        drift = rows.energy * slab * (rows.scales.dynamics().innovation + 0.002)
-        return jnp.where(self.present & ~rows.counts.never, jnp.sqrt(drift + 1e-3), 0.0)
+        drift = rows.energy * slab * (rows.scales.dynamics().innovation + _LEAST_INNOVATION)
+        return jnp.where(self.present & ~rows.counts.never, jnp.sqrt(drift + _LEAST_ACTIVITY), 0.0)
 
 
 def likeness(x: Array, present: Array) -> Array:
     """Symmetric weights for choosing two rows to move together: high between correlated predictors."""
     products, squares = (x[:, None] * x[None]).sum(-1), (x * x).sum(-1) + 1e-100
     pairs = present[:, None] & present[None] & ~jnp.eye(len(x), dtype=bool)
-    return jnp.where(pairs, 0.1 + products**2 / (squares[:, None] * squares[None]), 0.0)
+    return jnp.where(pairs, _LEAST_LIKENESS + products**2 / (squares[:, None] * squares[None]), 0.0)

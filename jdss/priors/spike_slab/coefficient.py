@@ -6,17 +6,17 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, PRNGKeyArray
 
-from jdss.base.loops import take
-from jdss.base.metropolis import accept, walk
-from jdss.priors.spike_slab.patterns import PatternLaw, any_kind
-from jdss.priors.spike_slab.scales import WALK, ScalePrior, Scales
-from jdss.statespace.scalar import (
+from jdss.core.loops import take
+from jdss.core.metropolis import accept, walk
+from jdss.core.statespace.scalar import (
     Update,
     draw_scalar_path,
     scalar_filter,
     scalar_log_likelihood,
 )
-from jdss.statespace.switching import Counts, Pattern, given_state, kim_filter
+from jdss.core.statespace.switching import Counts, Pattern, given_state, kim_filter
+from jdss.priors.spike_slab.patterns import PatternLaw, any_kind
+from jdss.priors.spike_slab.scales import WALK, ScalePrior, Scales
 
 
 class Coefficient(NamedTuple):

@@ -8,19 +8,19 @@ from jax.nn import log_sigmoid
 from jax.scipy.special import betaln
 from jaxtyping import Array, PRNGKeyArray
 
-from jdss.base.data import Data, NoiseView
-from jdss.base.loops import fused
-from jdss.base.metropolis import accept, metropolis
-from jdss.distributions.gig import draw_log_gig, draw_logit_beta
+from jdss.core.data import Data, NoiseView
+from jdss.core.distributions.gig import draw_log_gig, draw_logit_beta
+from jdss.core.loops import fused
+from jdss.core.metropolis import accept, metropolis
+from jdss.core.statespace.diagonal import Method
+from jdss.core.statespace.scalar import log_path_density
+from jdss.core.statespace.switching import Counts, single_site_sweep
 from jdss.priors.spike_slab import coefficient
 from jdss.priors.spike_slab.block import draw_coefficients
 from jdss.priors.spike_slab.coefficient import Coefficient, Setting
 from jdss.priors.spike_slab.patterns import NEVER, SWITCHING, PatternLaw, draw_kind
 from jdss.priors.spike_slab.scales import ScalePrior, Scales
 from jdss.priors.visits import visit_each
-from jdss.statespace.diagonal import Method
-from jdss.statespace.scalar import log_path_density
-from jdss.statespace.switching import Counts, single_site_sweep
 
 CONCENTRATION = 1000.0  # α of the Beta proposal for φ
 

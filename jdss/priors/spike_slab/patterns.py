@@ -11,9 +11,9 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, PRNGKeyArray
 
-from jdss.base.odds import log_sides
-from jdss.distributions.hyperpriors import ProbabilityPrior
-from jdss.statespace.switching import Chain, Counts, Pattern
+from jdss.core.distributions.hyperpriors import ProbabilityPrior
+from jdss.core.odds import log_sides
+from jdss.core.statespace.switching import Chain, Counts, Pattern
 
 NEVER, ALWAYS, SWITCHING = range(3)
 

@@ -10,17 +10,17 @@ from jax.nn import sigmoid
 from jax.scipy.special import logit
 from jaxtyping import Array, PRNGKeyArray
 
-from jdss.base.data import Data, NoiseView
-from jdss.base.loops import fused
+from jdss.core.data import Data, NoiseView
+from jdss.core.loops import fused
+from jdss.core.statespace.diagonal import Diagonal, accumulate, stationary
+from jdss.core.statespace.switching import Chain, Counts
 from jdss.priors.spike_slab import tuning
 from jdss.priors.spike_slab.coefficient import Coefficient
 from jdss.priors.spike_slab.gibbs import published_sweep
 from jdss.priors.spike_slab.patterns import NEVER, SWITCHING, PatternLaw, PatternPrior, Rates, draw_kind
 from jdss.priors.spike_slab.scales import ScalePrior, Scales
-from jdss.priors.spike_slab.sweep import Plan, default_sweep
+from jdss.priors.spike_slab.sweep import Workload, default_sweep
 from jdss.priors.spike_slab.tuning import Tuning
-from jdss.statespace.diagonal import Diagonal, accumulate, stationary
-from jdss.statespace.switching import Chain, Counts
 
 
 class SpikeSlabState(NamedTuple):
@@ -39,7 +39,7 @@ class SpikeSlabPrior:
     patterns: PatternPrior
     shared: bool = field(metadata={"static": True})  # one set of rates for all predictors
     sampler: str = field(metadata={"static": True})  # "default", "gibbs" or "extended gibbs"
-    plan: Plan = field(default=Plan(), metadata={"static": True})
+    workload: Workload = field(default=Workload(), metadata={"static": True})
 
     def simulate(self, key: PRNGKeyArray, periods: int) -> SpikeSlabState:
         keys, nothing = jax.random.split(key, 5), jnp.zeros(self._rates_shape())
@@ -68,9 +68,9 @@ class SpikeSlabPrior:
         prior = self.scales._replace(common=state.common)
         given = keys[0], prior, law, Coefficient(*state[:3]), data, noise
         if self.sampler == "default":
-            rows, counts, shift, common, tally = default_sweep(*given, tuned, self.plan)
+            rows, counts, shift, common, tally = default_sweep(*given, tuned, self.workload)
         else:
-            rows = published_sweep(*given, self.plan.method, self.sampler == "extended gibbs")
+            rows = published_sweep(*given, self.workload.method, self.sampler == "extended gibbs")
             counts, shift, tally = Counts.of(rows.in_slab), jnp.zeros(()), jnp.zeros(2)
             common = state.common
         scales, kind, rates, common = fused(self.draw_shared, keys[1], law, common, counts, rows.scales)

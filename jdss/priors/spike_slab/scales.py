@@ -14,10 +14,10 @@ from jax.scipy.special import logit
 from jax.scipy.stats import logistic
 from jaxtyping import Array, ArrayLike, PRNGKeyArray
 
-from jdss.base.loops import fused, select
-from jdss.base.metropolis import stride, walk
-from jdss.distributions.hyperpriors import ProbabilityPrior, VariancePrior
-from jdss.statespace.scalar import Dynamics, persistence_dynamics
+from jdss.core.distributions.hyperpriors import ProbabilityPrior, VariancePrior
+from jdss.core.loops import fused, select
+from jdss.core.metropolis import stride, walk
+from jdss.core.statespace.scalar import Dynamics, persistence_dynamics
 
 WALK, TOGGLE = 0.4, 0.3  # shares of the proposals; the rest draw τ² and φ afresh
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from jdss.base.checks import require_positive
-from jdss.distributions.families import (
+from jdss.core.checks import require_positive
+from jdss.core.distributions.families import (
     Beta,
     Drift,
     Gamma,
@@ -17,7 +17,8 @@ from jdss.distributions.families import (
     check_probability,
     check_variance,
 )
-from jdss.distributions.hyperpriors import ProbabilityPrior, VariancePrior
+from jdss.core.distributions.hyperpriors import ProbabilityPrior, VariancePrior
+from jdss.priors.interface import Context, Prior
 from jdss.priors.spike_slab.patterns import PatternPrior, Rates
 from jdss.priors.spike_slab.prior import SpikeSlabPrior
 from jdss.priors.spike_slab.scales import ScalePrior
@@ -28,7 +29,7 @@ _NU, _UNSCALED_NU = 8.0, 2.0
 
 
 @dataclass(frozen=True)
-class SpikeSlab:
+class SpikeSlab(Prior):
     """The dynamic spike-and-slab prior. docs/model.md gives the model and the reasons for the defaults.
 
     A number in place of a `Beta`, `Gamma` or `InverseGamma` fixes that parameter. None means a default
@@ -108,6 +109,9 @@ class SpikeSlab:
         relevant = Beta(1.0, max(1.0, int((~exempt).sum()) / 10)) if self.relevant is None else self.relevant
         ratio = self.ratio or 1e-5 / len(exempt)
         return replace(prior, scale=prior.mixing_law()[0], ratio=ratio, relevant=relevant)
+
+    def suited(self, context: Context) -> SpikeSlabPrior:
+        return self.build(context.exempt, context.constant, context.sampler, context.intercept)
 
     def build(
         self, exempt: np.ndarray, constant: np.ndarray, sampler: str = "default", intercept: bool = False

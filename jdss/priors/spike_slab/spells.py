@@ -3,8 +3,8 @@
 import jax.numpy as jnp
 from jaxtyping import Array
 
-from jdss.base.loops import take
-from jdss.statespace.switching import Pattern
+from jdss.core.loops import take
+from jdss.core.statespace.switching import Pattern
 
 WHOLE = 0.5  # the chance of flipping the whole run; otherwise the length is about log-uniform
 

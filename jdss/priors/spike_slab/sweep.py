@@ -1,4 +1,4 @@
-"""The default sweep. docs/sampler.md derives it."""
+"""The spike-and-slab sweep. docs/sampler.md derives it."""
 
 from collections.abc import Callable
 from functools import partial
@@ -9,8 +9,11 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, PRNGKeyArray
 
-from jdss.base.data import Data, NoiseView
-from jdss.base.loops import by_row, for_gpu, fused, select
+from jdss.core.data import Data, NoiseView
+from jdss.core.loops import by_row, for_gpu, fused, select
+from jdss.core.statespace.diagonal import Method
+from jdss.core.statespace.scalar import draw_backward
+from jdss.core.statespace.switching import Counts
 from jdss.priors.spike_slab import coefficient
 from jdss.priors.spike_slab.block import Block, Earlier, draw_coefficients
 from jdss.priors.spike_slab.coefficient import Coefficient, Setting
@@ -18,14 +21,11 @@ from jdss.priors.spike_slab.patterns import PatternLaw, any_kind
 from jdss.priors.spike_slab.scales import ScalePrior, Scales
 from jdss.priors.spike_slab.tuning import Tuning
 from jdss.priors.visits import choose, visit_each
-from jdss.statespace.diagonal import Method
-from jdss.statespace.scalar import draw_backward
-from jdss.statespace.switching import Counts
 
 SCALE_STEPS = 4  # in a visit to one coefficient
 
 
-class Plan(NamedTuple):
+class Workload(NamedTuple):
     """The shape of the work in a sweep. It changes the speed, never the posterior."""
 
     widths: tuple[int, ...] = (8, 16, 24)  # a block is padded to one of these, and cut to the last
@@ -36,6 +36,14 @@ class Plan(NamedTuple):
         return sorted({min(width, rows) for width in self.widths})[-1 if for_gpu.value else 0 :]
 
 
+class Swept[Rows](NamedTuple):
+    rows: Rows
+    counts: Counts  # of their patterns
+    shift: Array  # as in `Position`
+    common: Array  # as in `ScalePrior`
+    scale_moves: Array  # the number accepted, and the number tried
+
+
 def default_sweep(
     key: PRNGKeyArray,
     prior: ScalePrior,
@@ -44,38 +52,37 @@ def default_sweep(
     data: Data,
     noise: NoiseView,
     tuning: Tuning,
-    plan: Plan,
-) -> tuple[Coefficient, Counts, Array, Array, Array]:
-    """New coefficients, their counts, a shift of the log noise variance, `common`, and a tally of moves."""
-    keys = jax.random.split(key, 5)
-    widths = plan.cut_to(len(data.X))
+    workload: Workload,
+) -> Swept[Coefficient]:
+    calling, visiting, moving, drawing, scaling = jax.random.split(key, 5)
+    widths = workload.cut_to(len(data.X))
     counts = by_row(Counts.of, rows.in_slab)
-    chosen, count = choose(keys[0], jnp.where(counts.never, tuning.attention, 1.0), widths[-1])
+    chosen, count = choose(calling, jnp.where(counts.never, tuning.attention, 1.0), widths[-1])
     present, root = jnp.arange(widths[-1]) < count, jnp.sqrt(noise.precision)
     x, laws, attention, block = jax.tree.map(lambda a: a[chosen], (data.X, law, tuning.attention, rows))
     settings = Setting(jnp.where(present[:, None], x * root[None], 0.0), laws, jnp.log(attention))
 
     residual = root * data.residual(rows.beta)
     earlier = Earlier.of(noise, rows.beta, chosen, present, block, settings)
-    block, y, tally = visit_block(keys[1], prior, tuning, present, block, settings, residual)
+    block, y, tally = visit_block(visiting, prior, tuning, present, block, settings, residual)
     inside = jnp.zeros(len(data.X), bool).at[chosen].set(present, unique_indices=True)
     log_outside = density_outside(prior, law, counts, rows.scales, inside)
 
     def together(width: int) -> tuple[Coefficient, Array, Array]:
         part, setting, here = jax.tree.map(lambda a: a[:width], (block, settings, present))
         joint = Block(prior, setting, here, y, noise, chosen[:width], log_outside, earlier)
-        (scales, k, *_), shift, common = fused(joint.move, keys[2], part.scales, part.in_slab, tuning)
+        (scales, k, *_), shift, common = fused(joint.move, moving, part.scales, part.in_slab, tuning)
         setting, response, _ = joint.shifted(shift)
-        beta = draw_coefficients(keys[3], prior, scales, k, setting.x, response, plan.method)
+        beta = draw_coefficients(drawing, prior, scales, k, setting.x, response, workload.method)
         part = Coefficient(scales, k, jnp.where(here[:, None], beta, part.beta))
         return jax.tree.map(lambda a, b: a.at[:width].set(b), block, part), shift, common
 
     by_width = [partial(together, width) for width in widths]
     block, shift, common = lax.switch((count > jnp.array(widths)).sum(), by_width)
-    scales = select(present, prior.draw_scale(keys[4], block.scales), block.scales)
+    scales = select(present, prior.draw_scale(scaling, block.scales), block.scales)
     new = block._replace(scales=scales), Counts.of(block.in_slab)
     rows, counts = jax.tree.map(lambda a, b: a.at[chosen].set(b, unique_indices=True), (rows, counts), new)
-    return rows, counts, shift, common, tally
+    return Swept(rows, counts, shift, common, tally)
 
 
 def visit_block(
@@ -126,11 +133,11 @@ def _visit(
     setting: Setting,
     y: Array,
 ) -> tuple[Coefficient, Array]:
-    keys = jax.random.split(key, 4)
-    scales, acceptance = coefficient.move_scales(keys[0], prior, row, setting, y, step, SCALE_STEPS)
+    scaling, switching, drawing, trimming = jax.random.split(key, 4)
+    scales, acceptance = coefficient.move_scales(scaling, prior, row, setting, y, step, SCALE_STEPS)
     row = row._replace(scales=scales)
-    row, chosen = coefficient.move_pattern(keys[1], prior, row, setting, y)
-    path = draw_backward(keys[2], row.scales.dynamics(), chosen.mean, chosen.variance)
-    edges = partial(coefficient.move_edges, keys[3], prior, row, setting, y, path)
+    row, chosen = coefficient.move_pattern(switching, prior, row, setting, y)
+    path = draw_backward(drawing, row.scales.dynamics(), chosen.mean, chosen.variance)
+    edges = partial(coefficient.move_edges, trimming, prior, row, setting, y, path)
     k = lax.cond(chosen.switches, edges, lambda: row.in_slab)
     return Coefficient(row.scales, k, path * prior.deviation(row.scales, k)), acceptance

@@ -15,7 +15,7 @@ from jax import lax
 from jax.scipy.linalg import cho_solve, solve_triangular
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from jdss.base.data import Data
+from jdss.core.data import Data
 
 
 def gram_if_narrow(data: Data) -> np.ndarray | None:

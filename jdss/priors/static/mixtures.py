@@ -7,7 +7,8 @@ import numpy as np
 import scipy
 from scipy.special import gammaln, kve, softmax
 
-from jdss.distributions.families import Gamma, InverseGamma, VarianceSpec
+from jdss.core.distributions.families import Gamma, InverseGamma, VarianceSpec
+from jdss.core.plain import Stored
 
 _NODES = 2000
 
@@ -21,7 +22,7 @@ class Component(NamedTuple):
     mix: VarianceSpec
 
 
-class NormalMixture(ABC):
+class NormalMixture(Stored, ABC):
     """What every static prior can say of a coefficient, with all hyperparameters integrated out."""
 
     @abstractmethod

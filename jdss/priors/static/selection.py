@@ -8,9 +8,9 @@ import numpy as np
 from jax.nn import sigmoid
 from jaxtyping import Array, PRNGKeyArray
 
-from jdss.base.data import Data, NoiseView
-from jdss.base.loops import fused
-from jdss.distributions.hyperpriors import ProbabilityPrior
+from jdss.core.data import Data, NoiseView
+from jdss.core.distributions.hyperpriors import ProbabilityPrior
+from jdss.core.loops import fused
 from jdss.priors.spike_slab.scales import ScalePrior, Scales
 from jdss.priors.static.gaussian import Regression, gram_if_narrow
 

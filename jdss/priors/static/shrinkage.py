@@ -10,10 +10,10 @@ from jax.scipy.special import logit
 from jax.scipy.stats import logistic
 from jaxtyping import Array, PRNGKeyArray
 
-from jdss.base.data import Data, NoiseView
-from jdss.base.loops import fused
-from jdss.base.metropolis import accept, stride
-from jdss.distributions.hyperpriors import VariancePrior
+from jdss.core.data import Data, NoiseView
+from jdss.core.distributions.hyperpriors import VariancePrior
+from jdss.core.loops import fused
+from jdss.core.metropolis import accept, stride
 from jdss.priors.static.gaussian import Regression, gram_if_narrow
 
 _ROUNDS, _LEADERS = 2, 24

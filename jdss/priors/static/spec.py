@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from jdss.base.checks import require_positive
-from jdss.distributions.families import (
+from jdss.core.checks import require_positive
+from jdss.core.distributions.families import (
     Beta,
     Gamma,
     ProbabilitySpec,
@@ -14,7 +14,7 @@ from jdss.distributions.families import (
     check_probability,
     check_variance,
 )
-from jdss.distributions.hyperpriors import ProbabilityPrior, VariancePrior
+from jdss.core.distributions.hyperpriors import ProbabilityPrior, VariancePrior
 from jdss.priors.spike_slab.spec import MIXING_LAWS, SpikeSlab
 from jdss.priors.static.mixtures import Component, NormalMixture
 from jdss.priors.static.selection import SelectionPrior

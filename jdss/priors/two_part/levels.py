@@ -13,10 +13,10 @@ from jax.scipy.special import logit
 from jax.scipy.stats import logistic
 from jaxtyping import Array, ArrayLike, PRNGKeyArray
 
-from jdss.base.loops import recur, select
-from jdss.base.metropolis import stride
-from jdss.distributions.hyperpriors import ProbabilityPrior, VariancePrior
-from jdss.statespace.diagonal import Diagonal, by_period, filter_step, first_belief
+from jdss.core.distributions.hyperpriors import ProbabilityPrior, VariancePrior
+from jdss.core.loops import recur, select
+from jdss.core.metropolis import stride
+from jdss.core.statespace.diagonal import Diagonal, by_period, filter_step, first_belief
 
 ROUNDS = 4  # each offers every level one move; every second one offers them in pairs
 DEATH = 0.5  # the chance that the move offered to a level that is on turns it off

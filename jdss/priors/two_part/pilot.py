@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
-from jdss.base.data import Data
+from jdss.core.data import Data
 
 _MOST_LEVELS, _MOST_BREAKS = 100, 6
 _LEAST_VARIANCE = 1e-8  # of the response's mean square, for a fit that is exact

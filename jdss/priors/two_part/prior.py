@@ -9,18 +9,18 @@ import numpy as np
 from jax.nn import sigmoid
 from jaxtyping import Array, PRNGKeyArray
 
-from jdss.base.data import Data, NoiseView
-from jdss.base.loops import fused, select
+from jdss.core.data import Data, NoiseView
+from jdss.core.loops import fused, select
+from jdss.core.statespace.switching import Counts
 from jdss.priors.interface import Levelled
 from jdss.priors.spike_slab.patterns import ALWAYS, NEVER, SWITCHING, PatternLaw, PatternPrior, Rates
 from jdss.priors.spike_slab.prior import SpikeSlabPrior, SpikeSlabState
-from jdss.priors.spike_slab.sweep import Plan
+from jdss.priors.spike_slab.sweep import Workload
 from jdss.priors.spike_slab.tuning import Tuning
 from jdss.priors.two_part import tuning
 from jdss.priors.two_part.levels import LevelPrior, Levels
 from jdss.priors.two_part.pilot import Pilot, Units, least_squares
 from jdss.priors.two_part.sweep import Laws, Parts, two_part_sweep
-from jdss.statespace.switching import Counts
 
 _STARTS_ON = 0.9  # the chance that a chain starts with one of the pilot's levels
 
@@ -83,7 +83,7 @@ class TwoPartPrior:
     steady: Any  # predictors that have no deviation, not even a spike
     offsets: Any  # by predictor, its mean over its standard deviation where it has been centred
     pilot: Pilot  # where chains start
-    plan: Plan = field(default=Plan((12, 24)), metadata={"static": True})
+    workload: Workload = field(default=Workload((12, 24)), metadata={"static": True})
 
     def suited(self, data: Data, offsets: np.ndarray, in_noise_units: bool) -> "TwoPartPrior":
         """For these data. The variances are taken as multiples of the pilot's, or as they stand."""
@@ -136,7 +136,7 @@ class TwoPartPrior:
         scales = self.deviations.scales._replace(common=state.common)
         laws = Laws(scales, law, self.levels, state.level_share, self.offsets)
         parts, counts, shift, common, tally = two_part_sweep(
-            keys[0], laws, state.parts, state.counts, data, noise, tuned, self.plan
+            keys[0], laws, state.parts, state.counts, data, noise, tuned, self.workload
         )
         shared = self.deviations.draw_shared
         moved, kind, rates, common = fused(shared, keys[1], law, common, counts, parts.scales)
@@ -166,7 +166,7 @@ class TwoPartPrior:
             grown(self.offsets),
             self.pilot._replace(levels=grown(self.pilot.levels)),
         )
-        return TwoPartPrior(self.deviations.padded(extra), levels, *rest, self.plan)
+        return TwoPartPrior(self.deviations.padded(extra), levels, *rest, self.workload)
 
     def first_tuning(self, data: Data) -> Tuning:
         return tuning.first_tuning(data, self.pilot.levels, self.steady, self.levels.absent)

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from scipy.special import gammaln, logit
 
-from jdss.base.checks import require_chance, require_positive
-from jdss.distributions.families import Beta, Drift, InverseGamma, ProbabilitySpec, check_probability
-from jdss.distributions.hyperpriors import ProbabilityPrior, VariancePrior
+from jdss.core.checks import require_chance, require_positive
+from jdss.core.distributions.families import Beta, Drift, InverseGamma, ProbabilitySpec, check_probability
+from jdss.core.distributions.hyperpriors import ProbabilityPrior, VariancePrior
+from jdss.priors.interface import Context, Prior
 from jdss.priors.spike_slab.patterns import Rates
 from jdss.priors.spike_slab.spec import SpikeSlab
 from jdss.priors.two_part.levels import LevelPrior
@@ -28,7 +29,7 @@ _DEVIATION = SpikeSlab(
 
 
 @dataclass(frozen=True)
-class TwoPart:
+class TwoPart(Prior):
     """Each coefficient is a constant level plus a deviation that drifts or switches; each may be off.
 
     Sizes are in units of the residual standard deviation of a least-squares fit. docs/model.md gives the
@@ -63,13 +64,17 @@ class TwoPart:
         if not isinstance(self.deviation, SpikeSlab):
             raise ValueError(f"deviation must be a SpikeSlab, not {self.deviation!r}")
 
-    def resolved(self, exempt: np.ndarray) -> "TwoPart":
+    def resolved(self, exempt: np.ndarray, standardized: bool = True) -> "TwoPart":
         """With a value for every None, for as many predictors as the mask is long."""
         deviation, candidates = self.deviation, int((~exempt).sum())
         if deviation.relevant is None:
             deviation = replace(deviation, relevant=Beta(0.2, 3 + len(exempt) / 15))
         share = Beta(1.0, max(1.0, candidates / 10)) if self.level_share is None else self.level_share
         return replace(self, level_share=share, deviation=deviation.resolved(exempt))
+
+    def suited(self, context: Context) -> TwoPartPrior:
+        prior = self.build(context.exempt, context.constant, context.intercept)
+        return prior.suited(context.data, context.offsets, context.standardized)
 
     def build(self, exempt: np.ndarray, constant: np.ndarray, intercept: bool = False) -> TwoPartPrior:
         """The prior for as many predictors as the masks are long, in units of one. An intercept is first."""

@@ -14,19 +14,19 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, PRNGKeyArray
 
-from jdss.base.data import Data, NoiseView
-from jdss.base.loops import each, for_gpu, fused, select, take
-from jdss.base.odds import log_sides
-from jdss.distributions.categorical import pick
+from jdss.core.data import Data, NoiseView
+from jdss.core.distributions.categorical import pick
+from jdss.core.loops import each, for_gpu, fused, select, take
+from jdss.core.odds import log_sides
+from jdss.core.statespace.switching import Counts, Pattern
 from jdss.priors.spike_slab.block import Block, Earlier, draw_coefficients, likeness, state_space
 from jdss.priors.spike_slab.coefficient import Coefficient, Setting
 from jdss.priors.spike_slab.patterns import PatternLaw
 from jdss.priors.spike_slab.scales import ScalePrior, Scales
-from jdss.priors.spike_slab.sweep import Plan, density_outside, visit_block
+from jdss.priors.spike_slab.sweep import Swept, Workload, density_outside, visit_block
 from jdss.priors.spike_slab.tuning import Tuning
 from jdss.priors.two_part.levels import Evidence, LevelPrior, Levels, move_levels
 from jdss.priors.visits import choose
-from jdss.statespace.switching import Counts, Pattern
 
 
 class Parts(NamedTuple):
@@ -94,13 +94,13 @@ def two_part_sweep(
     data: Data,
     noise: NoiseView,
     tuning: Tuning,
-    plan: Plan,
-) -> tuple[Parts, Counts, Array, Array, Array]:
-    """New coefficients, their counts, a shift of the log noise variance, `common`, and a tally of moves."""
-    keys, prior, attention = jax.random.split(key, 7), laws.scales, tuning.attention.reshape(2, -1)
-    widths = plan.cut_to(attention.size)
+    workload: Workload,
+) -> Swept[Parts]:
+    calling, visiting, moving, levelling, drawing, scaling = jax.random.split(key, 6)
+    prior, attention = laws.scales, tuning.attention.reshape(2, -1)
+    widths = workload.cut_to(attention.size)
     off = jnp.stack([counts.never, ~parts.levels.on])
-    members = Members.called(keys[0], jnp.where(off, attention, 1.0).ravel(), widths[-1])
+    members = Members.called(calling, jnp.where(off, attention, 1.0).ravel(), widths[-1])
     who, present, root = members.predictors, members.deviation | members.level, jnp.sqrt(noise.precision)
     settings, company = _surroundings(laws, parts, counts, data, root, attention, members)
     before = _deviations(parts, who)
@@ -110,28 +110,28 @@ def two_part_sweep(
 
     residual = root * data.residual(parts.beta)
     earlier = Earlier.of(noise, parts.beta, who, present, block, settings)
-    block, y, tally = visit_block(keys[1], prior, tuning, members.deviation, block, settings, residual)
+    block, y, tally = visit_block(visiting, prior, tuning, members.deviation, block, settings, residual)
     inside = members.write(jnp.zeros_like(counts.first), members.deviation, members.deviation)
     log_outside = density_outside(prior, laws.patterns, counts, parts.scales, inside)
 
     def together(width: int) -> tuple[Coefficient, Levels, Array, Array]:
         part, setting, here, theirs = jax.tree.map(lambda a: a[:width], (block, settings, members, company))
         joint = Block(prior, setting, here.deviation, y, noise, here.predictors, log_outside, earlier)
-        (scales, k, *_), shift, common = fused(joint.move, keys[2], part.scales, part.in_slab, tuning)
+        (scales, k, *_), shift, common = fused(joint.move, moving, part.scales, part.in_slab, tuning)
         setting, response, _ = joint.shifted(shift)
         stage = LevelStage(laws.levels, prior._replace(common=common), setting, here, theirs, response)
-        part, levels = fused(stage.move, keys[3], Coefficient(scales, k, part.beta))
+        part, levels = fused(stage.move, levelling, Coefficient(scales, k, part.beta))
         x = setting.column(part.scales)
-        beta = draw_coefficients(keys[4], prior, part.scales, part.in_slab, x, response, plan.method)
+        beta = draw_coefficients(drawing, prior, part.scales, part.in_slab, x, response, workload.method)
         moved = part._replace(beta=beta), levels
         part, levels = jax.tree.map(lambda a, b: a.at[:width].set(b), (block, company.levels), moved)
         return part, levels, shift, common
 
     by_width: list[Callable] = [partial(together, width) for width in widths]
     block, levels, shift, common = lax.switch((present.sum() > jnp.array(widths)).sum(), by_width)
-    block = block._replace(scales=prior.draw_scale(keys[5], block.scales))
+    block = block._replace(scales=prior.draw_scale(scaling, block.scales))
     counts = members.write(counts, Counts.of(block.in_slab), members.deviation)
-    return _written(laws, parts, members, before, block, levels), counts, shift, common, tally
+    return Swept(_written(laws, parts, members, before, block, levels), counts, shift, common, tally)
 
 
 class LevelStage(NamedTuple):
@@ -161,12 +161,12 @@ class LevelStage(NamedTuple):
 
         An effect that stops is either a deviation that ends, or a level and a deviation that cancels it.
         """
-        uniforms, levels = jax.random.uniform(key, (3,)), self.company.levels
+        (choice, birth, verdict), levels = jax.random.uniform(key, (3,)), self.company.levels
         siblings = self.members.siblings() & ~(counts.never | counts.always)[None]
         candidates = siblings.any(1) & jnp.isfinite(log_odds)
-        i = pick(uniforms[0], candidates * 1.0)
+        i = pick(choice, candidates * 1.0)
         level, deviation = jnp.arange(len(candidates)) == i, take(siblings, i)
-        toggled, ratio = self.levels.toggle(uniforms[1], levels, log_odds)
+        toggled, ratio = self.levels.toggle(birth, levels, log_odds)
         new_levels, k = select(level, toggled, levels), rows.in_slab ^ deviation[:, None]
         patterns = (self.settings.log_prior(self.scales, rows.scales, n) for n in (Counts.of(k), counts))
         ratio = take(ratio, i) + jnp.where(deviation, jnp.subtract(*patterns), 0.0).sum()
@@ -185,7 +185,7 @@ class LevelStage(NamedTuple):
         both = jax.tree.map(lambda *pair: jnp.stack(pair), *options)
         due = jnp.stack([True, candidates.any()])
         evidence, likelihood = each(lambda given: weigh(*given), (due, both[0]))
-        accepted = due[1] & (jnp.log(uniforms[2]) < likelihood[1] - likelihood[0] + ratio)
+        accepted = due[1] & (jnp.log(verdict) < likelihood[1] - likelihood[0] + ratio)
         (rows, levels), evidence = take((both, evidence), accepted.astype(int))
         return rows, levels, evidence
 

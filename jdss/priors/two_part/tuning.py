@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from jdss.base.data import Data
+from jdss.core.data import Data
 from jdss.priors.spike_slab import tuning
 from jdss.priors.spike_slab.tuning import Tuning
 

@@ -1,0 +1,150 @@
+"""Which periods a backtest forecasts, and what is known at each origin."""
+
+from collections.abc import Iterator
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from jdss.backtests.model import Window
+from jdss.core.checks import require_count
+from jdss.data.columns import quoted, row_name, spans
+from jdss.data.design import Design, build_design
+from jdss.data.inputs import Variables, gather
+from jdss.data.periods import between
+from jdss.regression.model import check_size
+
+_DEFAULT_TARGETS = 40
+_FEWEST_OBSERVED = 3
+
+
+class Origins:
+    """The checked windows of a backtest. `layout` holds the options of `build_design`.
+
+    Attributes:
+        design: Names the predictors. It is that of the first target, where gaps decide the columns.
+        targets: The positions in the data of the periods to forecast.
+        actual: The response in those periods.
+        periods: The length of the longest window.
+        notes: Sentences for the user on what was trimmed, dropped or skipped.
+    """
+
+    def __init__(self, y: Any, X: Any, start: Any, window: int | None, layout: dict[str, Any]) -> None:
+        if window is not None:
+            require_count("window", window, _FEWEST_OBSERVED)
+        self._y, self._X, self._window, self._layout = y, X, window, layout
+
+        def check(periods: int, predictors: int) -> None:
+            before_last = periods - (layout["horizon"] or 1)
+            check_size(min(before_last, window or before_last), predictors)
+
+        self._whole = build_design(y, X, check=check, **layout)
+        self._variables = gather(y, X, layout["columns"], layout["exclude"])
+        self.horizon: int = self._whole.recipe["horizon"] or 1
+        index = self._variables.response.index
+        wanted = _wanted(self._variables.dates, start, layout["end"])
+        if wanted[0] - self.horizon + 1 < _FEWEST_OBSERVED:
+            raise ValueError(f"too few periods come before {row_name(index, wanted[0])} to fit: start later")
+        if self._whole.recipe["formula"]:
+            sizes = range(wanted[0] - self.horizon + 1, wanted[-1] + 2)
+            _refuse_look_ahead(y, X, layout["exclude"], self._variables, sizes)
+
+        self.design = self._design_at(wanted[0])
+        lengths = {target: len(known.y) for target in wanted if (known := self._known_at(target)) is not None}
+        if not lengths:
+            raise ValueError(
+                f"the predictors are missing in every period from {row_name(index, wanted[0])} on"
+            )
+        self.targets, self.periods = list(lengths), max(lengths.values())
+        self.actual = self._variables.response.iloc[self.targets]
+        self.notes = _notes(self.design)
+        later = _notes(self._design_at(self.targets[-1]))
+        self.notes += [f"By the last origin: {note}" for note in later if note not in self.notes]
+        if skipped := sorted(set(wanted) - set(lengths)):
+            marked = np.isin(np.arange(len(index)), skipped)
+            self.notes.append(f"No forecast is made of {spans(index, marked)}, for lack of predictors.")
+
+    def __iter__(self) -> Iterator[Window]:
+        return (known for target in self.targets if (known := self._known_at(target)) is not None)
+
+    def _known_at(self, target: int) -> Window | None:
+        """None if the target's predictors are not known."""
+        design, index = self._design_at(target), self._variables.response.index
+        row = target - index.get_loc(design.y.index[0])
+        if row >= len(design.y) or row in design.recipe["placeholder_rows"]:
+            return None
+        stop = max(0, row - self.horizon + 1)
+        rows = slice(max(0, stop - (self._window or stop)), stop)
+        y = design.y.to_numpy()[rows]
+        observed = y[~np.isnan(y)]
+        if len(observed) < _FEWEST_OBSERVED or np.ptp(observed) == 0:
+            raise ValueError(
+                f"the forecast of {row_name(index, target)} has {len(observed)} observed period(s) to learn "
+                f"from, and needs {_FEWEST_OBSERVED} that are not all equal: start later, or widen the window"
+            )
+        # A series that has been dropped since the first origin stays as a column of zeros, with no effect.
+        X = design.with_intercept(design.X.reindex(columns=self.design.X.columns, fill_value=0.0))
+        return Window(y, X[rows], X[row], self.horizon)
+
+    def _design_at(self, target: int) -> Design:
+        """What to trim or drop is decided from the periods up to the target alone."""
+        if self._layout["missing"] == "refuse":
+            return self._whole
+        dates = self._variables.dates
+        try:
+            return build_design(self._y, self._X, **self._layout | {"end": dates[target]})
+        except ValueError as error:
+            raise ValueError(f"in the data up to {row_name(dates, target)}, {error}") from error
+
+
+def _notes(design: Design) -> list[str]:
+    """Without the note on the periods after the sample, which a backtest does not forecast."""
+    return [note for note in design.notes if not note.startswith("A forecast needs")]
+
+
+def _wanted(dates: pd.Index, start: Any, end: Any) -> list[int]:
+    stop = int(np.flatnonzero(between(dates, None, end))[-1]) + 1
+    if start is None:
+        start = stop - np.clip(stop // 4, 1, _DEFAULT_TARGETS)
+    if isinstance(start, Integral) and int(start) < len(dates):
+        first = int(start) if int(start) >= 0 else max(0, stop + int(start))
+    else:
+        try:
+            first = int(between(dates, start, None).argmax())
+        except ValueError:
+            first = stop
+        # A number beyond the last position is a label, such as a year. One that precedes them all is a slip.
+        first = stop if isinstance(start, Integral) and first == 0 else first
+    if first >= stop:
+        raise ValueError(
+            f"start={start!r} is neither a position below {stop} nor a period from {row_name(dates, 0)} to "
+            f"{row_name(dates, stop - 1)}"
+        )
+    return list(range(first, stop))
+
+
+def _refuse_look_ahead(
+    formula: str, table: pd.DataFrame, exclude: Any, whole: Variables, sizes: range
+) -> None:
+    """Refuse a formula whose values in the first periods change when the later periods are taken away."""
+
+    def columns(variables: Variables) -> pd.DataFrame:
+        return variables.predictors.assign(**{str(variables.response.name): variables.response})
+
+    full = columns(whole)
+    if full.columns.isin(table.columns).all():
+        return
+    numbered = table.assign(**{"row number": np.arange(len(table))})
+    order = gather("row number", numbered, (), ()).response
+    for size in sizes:
+        early = columns(gather(formula, table.iloc[order.iloc[:size].dropna().astype(int)], None, exclude))
+        same = np.isclose(
+            early.reindex(columns=full.columns), full.iloc[: len(early)], 1e-9, 0, equal_nan=True
+        )
+        if not same.all():
+            raise ValueError(
+                f"the term {quoted(full.columns[~same.all(0)])} uses data from after "
+                f"{row_name(full.index, size - 1)}, which a backtest must not see: use plain columns, "
+                "functions of one row such as log(x), and C(x, levels=[...])"
+            )

@@ -1,1 +1,0 @@
-"""What every layer shares: checks, warnings, loops, Metropolis steps and array types."""

@@ -1,0 +1,1 @@
+"""The mathematics that every model shares: loops, Metropolis steps, distributions and state spaces."""

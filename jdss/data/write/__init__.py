@@ -1,0 +1,1 @@
+"""Output files that are complete or absent, and never replace the user's."""

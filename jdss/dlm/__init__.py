@@ -1,0 +1,1 @@
+"""The general dynamic linear model."""

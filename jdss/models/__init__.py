@@ -1,1 +1,0 @@
-"""Scaling, checks and convergence around the engine: NumPy in, NumPy out."""

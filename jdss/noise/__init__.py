@@ -1,0 +1,1 @@
+"""The noise: its variance, its tails and its autocorrelation."""

@@ -1,0 +1,1 @@
+"""Covariances and vector autoregressions, as triangular systems of regressions."""

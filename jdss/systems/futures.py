@@ -1,0 +1,192 @@
+"""Forecasts of a triangular system.
+
+A *future* is one stored draw of each equation, with its coefficients and variance simulated forward. Given
+a future the series are normal, with the shocks of the periods in between integrated out. The forecast is
+the mixture of those normals.
+"""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array
+from scipy.special import logsumexp
+
+from jdss.core.statespace.diagonal import Diagonal
+from jdss.engine.chunk import Arrays
+from jdss.engine.devices import working_on
+from jdss.engine.step import Model
+from jdss.noise.outliers import MEAN_INFLATION
+from jdss.priors.interface import Levelled
+from jdss.regression.forecast import about_levels, carried_forward, padded_horizon
+from jdss.systems.jobs import Padded
+from jdss.systems.model import Structure, blocks, evenly
+
+MOST_FUTURES, FEWEST_FUTURES = 4000, 200
+_MOST_CELLS = 50_000_000  # of all the futures
+_BATCH = 100  # futures simulated in one call
+_LOG_ROOT_TWO_PI = np.log(2 * np.pi) / 2
+
+
+class Futures(NamedTuple):
+    """Of one equation, by future and step."""
+
+    coefficients: np.ndarray  # with the predictor last
+    variance: np.ndarray  # of the error
+    mixed_variance: np.ndarray  # of the error, given the inflation that makes it Student's t
+
+
+class Law(NamedTuple):
+    """Of the series in one period, for each future."""
+
+    mean: np.ndarray
+    factor: np.ndarray  # a lower triangular square root of the covariance
+
+    def log_terms(self, y: np.ndarray) -> np.ndarray:
+        """The log density of each series given those before it."""
+        scale, z = np.diagonal(self.factor, axis1=1, axis2=2), y - self.mean
+        for i in range(len(y)):
+            z[:, i] = (z[:, i] - (self.factor[:, i, :i] * z[:, :i]).sum(1)) / scale[:, i]
+        return _log_normal(z, np.abs(scale))
+
+
+def count_futures(steps: int, series: int, paths: int) -> int:
+    each = steps * (paths + 10 * series)
+    if each * FEWEST_FUTURES > _MOST_CELLS:
+        most = _MOST_CELLS * steps // (each * FEWEST_FUTURES)
+        raise ValueError(f"a forecast of {steps:,} periods is past the limit of {most:,} for this system")
+    return min(MOST_FUTURES, _MOST_CELLS // each // _BATCH * _BATCH)
+
+
+def simulate_futures(equation: Padded, last: Arrays, steps: int, count: int, seed: Sequence[int]) -> Futures:
+    """`last` is the stored draws along one axis, padded, and cut to their last period."""
+    horizon, scaling, stored = padded_horizon(steps), equation.scaling, last["beta"].dtype
+    last, picks = scaling.reduce(last), evenly(len(last["beta"]), count)
+    words, parts = np.random.SeedSequence(seed).generate_state(2), []
+    with working_on():
+        for numbers in np.arange(count).reshape(-1, _BATCH):
+            batch = {name: array[picks[numbers]] for name, array in last.items()}
+            beta, *variances = map(np.array, _ahead(words, numbers, batch, equation.job.model, horizon))
+            scaling.restore_coefficients(beta)
+            beta = beta[:, : equation.size, :steps].mT.astype(stored)
+            parts.append([beta, *(variance[:, :steps] * scaling.y_unit**2 for variance in variances)])
+    return Futures(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+@partial(jax.jit, static_argnames="horizon", compiler_options={"xla_backend_optimization_level": 1})
+def _ahead(words: Array, numbers: Array, draws: Arrays, model: Model, horizon: int) -> tuple[Array, ...]:
+    def one(number: Array, draw: Arrays) -> tuple[Array, ...]:
+        key = jax.random.fold_in(jax.random.wrap_key_data(words, impl="threefry2x32"), number)
+        keys = jax.random.split(key, 3)
+        beta = model.prior.outlook(keys[0], draw, horizon)
+        if isinstance(beta, Diagonal | Levelled):
+            law = about_levels(beta, draw["beta"].T)
+            beta = law.coefficients(carried_forward(keys[1], law, draw["beta"].T))
+        scale, mixed = (
+            noise.outlook(keys[2], draw, 1, horizon)[1:]
+            for noise in (model.noise._replace(tails=None), model.noise)
+        )
+        return jnp.transpose(beta[1:]), scale * tail_inflation(draw), mixed
+
+    return jax.vmap(one)(numbers, draws)
+
+
+def tail_inflation(draws: Arrays) -> np.ndarray | float:
+    """The variance of an error over its squared scale: ν / (ν − 2) for Student's t."""
+    if "outlier_rate" in draws:
+        return 1 + (MEAN_INFLATION - 1) * draws["outlier_rate"]
+    return 1 + 2 / (draws["degrees_of_freedom"] - 2) if "degrees_of_freedom" in draws else 1.0
+
+
+class Iteration:
+    """Steps some futures forward together, from `recent`: the last periods' values, the latest first."""
+
+    def __init__(self, futures: Sequence[Futures], chosen: slice, recent: np.ndarray) -> None:
+        self.futures, self.chosen, self.lagged = futures, chosen, recent.size
+        count = len(futures[0].variance[chosen])
+        self._mean = self._drawn = np.tile(recent.ravel(), (count, 1))
+        self._root = np.zeros((count, recent.size, 0))  # of the covariance of the lags
+        self._step = 0
+
+    def advance(self, normals: np.ndarray) -> tuple[Law, np.ndarray]:
+        """The next period's law, and a draw that continues the draws before it."""
+        at, lagged = (self.chosen, self._step), self.lagged
+        structure = Structure.of(
+            [f.coefficients[at] for f in self.futures], [f.mixed_variance[at] for f in self.futures]
+        )
+        reduced, factor = structure.reduced(), structure.factor()
+        _, series, given = reduced.shape
+        level, slopes = reduced[..., : given - lagged].sum(-1), reduced[..., given - lagged :]
+        mean, drawn = (level + (slopes * lags[:, None]).sum(-1) for lags in (self._mean, self._drawn))
+        drawn += (factor * normals[:, None]).sum(-1)
+        self._mean, self._drawn = (
+            np.hstack(pair)[:, :lagged] for pair in ((mean, self._mean), (drawn, self._drawn))
+        )
+        if lagged:
+            # In square-root form, since an explosive future's covariance is soon singular to rounding.
+            older = np.pad(self._root[:, : lagged - series], ((0, 0), (0, 0), (0, series)))
+            root = np.concatenate([np.concatenate([slopes @ self._root, factor], 2), older], 1)
+            self._root = np.asarray(np.linalg.qr(root.mT, mode="r")).mT
+            factor = self._root[:, :series, :series]
+        self._step += 1
+        return Law(mean, factor), drawn
+
+
+def _iterations(futures: Sequence[Futures], recent: np.ndarray) -> Iterator[Iteration]:
+    """Over all the futures, in groups of bounded size."""
+    cells = 4 * (recent.size + len(futures)) ** 2
+    return (Iteration(futures, chosen, recent) for chosen in blocks(len(futures[0].variance), cells))
+
+
+def predict(futures: Sequence[Futures], recent: np.ndarray, seed: Sequence[int]) -> np.ndarray:
+    """Each series' mean, standard deviation and simulated value, by future, step and series."""
+    (count, steps), rng = futures[0].variance.shape, np.random.default_rng(seed)
+    result = np.empty((3, count, steps, len(futures)))
+    with np.errstate(over="ignore", invalid="ignore"):
+        for group in _iterations(futures, recent):
+            for step, out in enumerate(result[:, group.chosen].transpose(2, 0, 1, 3)):
+                law, drawn = group.advance(rng.normal(size=out.shape[1:]))
+                out[...] = law.mean, np.linalg.norm(law.factor, axis=2), drawn
+                if not (np.abs(out) < 1e150).all():
+                    raise ValueError(
+                        f"explosive draws overflow after {step} steps of the forecast: ask for fewer"
+                    )
+    return result
+
+
+def log_scores(futures: Sequence[Futures], recent: np.ndarray, actual: np.ndarray) -> np.ndarray:
+    """The joint log density of each row of `actual`, given the sample alone."""
+    terms = np.empty((len(futures[0].variance), *actual.shape))
+    for group in _iterations(futures, recent):
+        for step, y in enumerate(actual):
+            terms[group.chosen, step] = group.advance(np.zeros((1, len(y))))[0].log_terms(y)
+    # Where no lag is unknown the equations stay independent, and each is averaged over its futures alone.
+    apart, together = _log_mean(terms).sum(-1), _log_mean(terms.sum(-1))
+    return np.where((np.arange(len(actual)) == 0) | (recent.size == 0), apart, together)
+
+
+def updated_log_scores(futures: Sequence[Futures], matrix: np.ndarray) -> tuple[np.ndarray, float]:
+    """The joint log density of each period given the new ones before it, by reweighting the futures.
+
+    `matrix` is step by predictor, with each equation's response just after its predictors. The second
+    result is the smallest effective number of futures behind any period's score.
+    """
+    total, fewest = np.zeros(len(matrix)), np.inf
+    for coefficients, _, variance in futures:
+        size, scale = coefficients.shape[-1], np.sqrt(variance)
+        errors = matrix[:, size] - np.einsum("fsp,sp->fs", coefficients, matrix[:, :size])
+        weights = _log_normal(errors / scale, scale).cumsum(1)
+        total += _log_mean(weights)
+        fewest = min(fewest, np.exp(2 * logsumexp(weights, 0) - logsumexp(2 * weights, 0)).min())
+    return np.diff(total, prepend=0.0), float(fewest)
+
+
+def _log_normal(z: np.ndarray, scale: np.ndarray) -> np.ndarray:
+    return -(z**2) / 2 - np.log(scale) - _LOG_ROOT_TWO_PI
+
+
+def _log_mean(terms: np.ndarray) -> np.ndarray:
+    return logsumexp(terms, 0) - np.log(len(terms))

@@ -1,0 +1,90 @@
+"""A fitted system, with what is made from it: forecasts, plots, a report, a file and a longer run."""
+
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any, Self, Unpack
+
+import xarray as xr
+
+from jdss.options import ExtendOptions
+from jdss.results.sampling import NO_ENDING, extends, further, warn_if_unconverged
+from jdss.systems.forecast import SystemForecast, make_forecast
+from jdss.systems.posterior import Posterior
+from jdss.systems.sampling import sample
+from jdss.systems.storage import read_system, to_datatree
+from jdss.systems.var import VarPosterior
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class CovarianceFit(Posterior):
+    """The posterior of a time-varying Cholesky model, in the user's units.
+
+    Its tables of coefficients are time by (series, predictor).
+
+    Attributes:
+        system: The data that were fitted.
+        specification: The prior, the noise model and the sampler, of every equation.
+        equations: Each one's stored draws, equally many, with its means over every sweep and its verdict.
+        covariance: The posterior mean of Σ_t, shaped (time, series, series).
+        settings: `seed`, `precision`, `memory`, and each chain's `warmup`.
+        priors: Each equation's, with the defaults that depend on its size filled in.
+    """
+
+    def forecast(self, steps: int = 1, *, seed: int = 0) -> SystemForecast:
+        """The predictive distribution of the series and of Σ, for `steps` periods after the sample."""
+        return make_forecast(self.system, self._specifications, self.equations, steps, seed)
+
+    def plot(self, kind: str = "correlations", which: Any = None, level: float = 0.9) -> "Figure":
+        """A matplotlib figure, which a notebook shows and `savefig` writes.
+
+        Args:
+            kind: "correlations" or "volatility" with bands, a "relevance" heat map of the links over time
+                (also called "inclusion"), or the correlation "matrix" of one period.
+            which: Pairs of series for "correlations", series for "volatility" and "relevance", or the
+                period for "matrix".
+            level: The probability that bands cover.
+        """
+        from jdss.systems.plots import plot, plot_relevance
+
+        links = partial(plot_relevance, self, self.relevance, self.selects)
+        return plot(self, kind, which, level, relevance=links, inclusion=links)
+
+    def to_datatree(self) -> xr.DataTree:
+        return to_datatree(self)
+
+    @extends
+    def extend(self, draws: int | None = None, **options: Unpack[ExtendOptions]) -> Self:
+        """A new fit whose equations have gone on for `draws` further sweeps, or by default until converged.
+
+        The options are as for `Fit.extend`. The equations run one after another.
+        """
+        if any(equation.ending is None for equation in self.equations):
+            raise ValueError(NO_ENDING)
+        schedule = further(len(self.equations[0].draws["beta"]), draws, self.settings, options)
+        given = {"memory": options["memory"] or self.settings["memory"], "precision": schedule.precision}
+        settings = self.settings | given
+        equations, covariance = sample(
+            self.system, self._specifications, schedule, options | settings, self.equations
+        )
+        warn_if_unconverged(
+            longer := replace(self, equations=equations, covariance=covariance, settings=settings)
+        )
+        return longer
+
+    def _page(self, level: float) -> str:
+        from jdss.systems.report import render_report
+
+        return render_report(self, level)
+
+
+class VarFit(CovarianceFit, VarPosterior):
+    """The posterior of a time-varying VAR. `covariance` is that of its one-step errors."""
+
+
+def from_datatree(tree: xr.DataTree, version: int) -> CovarianceFit | None:
+    if "jdss_system" not in tree.attrs:
+        return None
+    parts = read_system(tree, version)
+    return (VarFit if parts[0].lags else CovarianceFit)(*parts)

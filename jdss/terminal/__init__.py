@@ -1,0 +1,1 @@
+"""What the commands share: flags, configurations, messages and output folders."""

@@ -1,0 +1,33 @@
+"""Which files belong together in a folder."""
+
+from collections.abc import Collection
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from jdss.terminal.console import complain
+
+if TYPE_CHECKING:
+    from jdss.data.write.outputs import Outputs
+
+FIT = "coefficients.csv", "fit.nc", "report.html"
+SYSTEM_FORECAST = "forecast.csv", "forecast-covariance.csv", "forecast.png"
+RESPONSES = "explosive.csv", "responses.csv", "responses.png"
+OF_A_FORECAST = *SYSTEM_FORECAST, "forecast-scores.csv"
+OF_A_FIT = *FIT, "covariance.csv", *RESPONSES, *OF_A_FORECAST
+
+
+def reserve(
+    out: Path,
+    names: Collection[str],
+    *inputs: Path | None,
+    outdated: Collection[str] = (),
+    checkpoint: Path | None = None,
+) -> Outputs:
+    """Refuse now what could not be written after the wait."""
+    from jdss.data.write.outputs import Outputs
+
+    results = [(out / name).expanduser().resolve() for name in (*names, *outdated)]
+    if checkpoint and checkpoint.expanduser().resolve() in results:
+        raise ValueError(f"the checkpoint {checkpoint} is one of the results: name another file")
+    return Outputs(out, names, outdated, [file for file in inputs if file], partial(complain, "note"))

@@ -1,1 +1,0 @@
-"""Models of the noise: its variance over time and its tails."""
