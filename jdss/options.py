@@ -58,8 +58,9 @@ class Selection(Units, total=False):
         Option(
             None,
             "NAME",
-            "The prior, such as two-part (the default), nmig, double-gamma or dynamic-horseshoe. "
-            "docs/priors.md lists them all.",
+            "two-part (the default). Or a spike-and-slab law: nmig, ssvs, laplace, normal-gamma or "
+            "laplace-t. Or bayesian-lasso, double-gamma, triple-gamma, dynamic-triple-gamma, "
+            "latent-threshold, ngar, spike-slab-process, dynamic-horseshoe or dynamic-horseshoe-levels.",
         ),
     ]
     exempt: Annotated[Names, Option((), "NAMES", "Predictors that are exempt from selection.")]

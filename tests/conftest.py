@@ -9,8 +9,29 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from jaxtyping import install_import_hook
 
 ROOT = Path(__file__).parents[1]
+SHAPED = [
+    ".".join(path.relative_to(ROOT).with_suffix("").parts)
+    for path in ROOT.glob("jdss/**/*.py")
+    if re.search(r"(Float|Bool|Int)\[Array|: (Series|Paths|Pattern)\b", path.read_text("utf-8"))
+]
+QUICK = (
+    "data/",
+    "results/",
+    "terminal/",
+    "test_api",
+    "test_layers",
+    "core/test_diagonal",
+    "core/test_scalar",
+    "engine/test_diagnostics",
+    "priors/test_pilot",
+    "regression/test_fit_tables",
+    "regression/test_re",
+    "systems/test_system_algebra",
+    "systems/test_system_inputs",
+)
 
 settings.register_profile("quick", derandomize=True, max_examples=50, deadline=None, database=None)
 settings.load_profile("quick")
@@ -24,6 +45,14 @@ def pytest_configure(config):
     if hasattr(config, "cache"):
         os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(config.cache.mkdir("jax")))
         os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.5")
+    install_import_hook(SHAPED, "shapes.checked")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.nodeid.removeprefix("tests/").startswith(QUICK) and not item.get_closest_marker("slow"):
+            item.add_marker("quick")
 
 
 @pytest.fixture

@@ -82,7 +82,7 @@ def test_names_stay_text_and_dropped_series_are_reported(tmp_path, capsys):
 
 @pytest.fixture
 def no_sampling(monkeypatch):
-    monkeypatch.setattr("jdss.regression.api.start_chains", lambda *a, **k: pytest.fail("sampling began"))
+    monkeypatch.setattr("jdss.results.sampling.start_chains", lambda *a, **k: pytest.fail("sampling began"))
 
 
 @pytest.mark.parametrize(

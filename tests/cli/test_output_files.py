@@ -70,15 +70,17 @@ def no_work(monkeypatch):
     def fail(*arguments, **options):
         pytest.fail("the work began")
 
-    for name in ("fit", "fit_static", "fit_covariance", "fit_var"):
-        monkeypatch.setitem(vars(jdss), name, fail)
     for name in (
-        "api.backtesting.compare",
-        "api.mode_tables.ModeProblem.mode",
-        "api.process_mode_fit.fit_process_mode",
-        "results.fit.Fit.extend",
-        "results.static_fit.StaticFit.forecast",
-        "studies.run.in_process",
+        "regression.api.fit",
+        "static.api.fit_static",
+        "systems.api.fit_covariance",
+        "systems.api.fit_var",
+        "backtests.api.compare",
+        "modes.tables.ModeProblem.mode",
+        "modes.process_fit.fit_process_mode",
+        "Fit.extend",
+        "StaticFit.forecast",
+        "studies.api.in_process",
     ):
         monkeypatch.setattr(f"jdss.{name}", fail)
 

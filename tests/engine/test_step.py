@@ -18,8 +18,8 @@ def regression(periods=12, predictors=3):
 @pytest.mark.parametrize(
     "options",
     [
-        {"volatility": "stochastic", "errors": "student-t"},
-        pytest.param({}, marks=pytest.mark.slow),
+        {},
+        pytest.param({"prior": "nmig", "errors": "student-t"}, marks=pytest.mark.slow),
         pytest.param({"sampler": "gibbs"}, marks=pytest.mark.slow),
     ],
     ids=str,

@@ -18,10 +18,15 @@ NAMES = [name for name in PRIORS if name == "nmig" or name not in MIXING_LAWS]
 WITH_INDICATORS = "two-part", "nmig", "latent-threshold", "spike-slab-process"
 OPTIONS = {"chains": 2, "warmup": 150, "draws": 200, "progress": False}
 
-pytestmark = pytest.mark.parametrize(
-    "name",
-    [pytest.param(n, marks=pytest.mark.xdist_group(f"fits {type(PRIORS[n]).__name__}")) for n in NAMES],
-)
+FIRST = "two-part", "double-gamma", "latent-threshold"  # the others are slow: each is a further program
+
+
+def grouped(name):
+    group = pytest.mark.xdist_group(f"fits {type(PRIORS[name]).__name__}")
+    return pytest.param(name, marks=[group, *[pytest.mark.slow] * (name not in FIRST)])
+
+
+pytestmark = pytest.mark.parametrize("name", [*map(grouped, NAMES)])
 
 
 def table(periods=PERIODS):
@@ -50,13 +55,17 @@ def test_a_fit_with_gaps_and_stochastic_volatility_finds_the_coefficient(name):
     assert (fit.relevance[["intercept", "a"]] == 1).all(axis=None)
 
 
-def test_inclusion_exists_only_where_there_are_indicators(name):
+def test_inclusion_is_relevance_only_where_there_are_indicators(name):
     fit = fitted(name)
     if name in WITH_INDICATORS:
         pd.testing.assert_frame_equal(fit.inclusion, fit.relevance)
     else:
-        with pytest.raises(ValueError, match="relevance"):
-            _ = fit.inclusion
+        assert (fit.inclusion == 1).all(axis=None) and (fit.relevance < 1).any(axis=None)
+
+
+def test_its_chains_move(name):
+    """A sampler that has lost a collapsed move falls to about ten effective draws."""
+    assert jdss.testing.minimum_ess(name, draws=2000) > 50
 
 
 def test_units_do_not_matter(name):

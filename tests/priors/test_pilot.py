@@ -33,7 +33,7 @@ def test_the_unit_follows_the_noise_and_not_the_signal():
     assert unit(1000 * X[:, 0] + NOISE) == pytest.approx(unit(2 * X[:, 0] + NOISE))
 
 
-@pytest.mark.parametrize("y", [X[:, 0], np.r_[np.zeros(149), 1.0]])
+@pytest.mark.parametrize("y", [X[:, 0] - X[:, 1], np.r_[np.zeros(149), 1.0]])
 def test_an_exact_fit_leaves_the_unit_finite(y):
     found = prior(y, X[:, :5])
     assert np.isfinite([found.levels.variance.centre, found.deviations.scales.scale.centre]).all()

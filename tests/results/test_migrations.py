@@ -45,5 +45,7 @@ def test_values_that_were_set_stay():
 
 
 def test_the_process_and_the_static_prior():
-    assert read(Specification.of("spike-slab-process")) == jdss.SpikeSlabProcess(0.98, 0.01, 0.00025, 0.075)
+    assert read(Specification.of(jdss.SpikeSlabProcess(0.98, 0.01))) == jdss.SpikeSlabProcess(
+        0.98, 0.01, 0.00025, 0.075
+    )
     assert read(StaticSpecification.of("nmig")) == jdss.StaticSpikeSlab(scale=0.2)

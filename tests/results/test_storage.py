@@ -83,8 +83,8 @@ def test_any_index_comes_back(index, path):
         {
             "specification": Specification.of(
                 jdss.SpikeSlab("ssvs", scale=jdss.Gamma(np.float32(2), np.int64(3)), persistence=0.9),
-                jdss.StochasticVolatility(level=jdss.Normal(0, 1)),
-                jdss.StudentT(5),
+                volatility=jdss.StochasticVolatility(level=jdss.Normal(0, 1)),
+                errors=jdss.StudentT(5),
                 exempt=["a/b"],
                 constant=["<b>"],
                 standardize=False,
@@ -235,4 +235,7 @@ def test_arviz_summarises_every_variable(path):
 def test_a_saved_prior_leaves_nothing_to_later_defaults(prior):
     tree = made_up_fit(length=2, specification=Specification.of(prior)).to_datatree()
     (saved,) = json.loads(tree.attrs["jdss_fit"])["specification"]["Specification"]["prior"].values()
-    assert None not in saved.values()
+    assert [name for name, value in saved.items() if value is None] in (
+        [],
+        ["persistence", "innovation"],
+    )  # learned

@@ -1,7 +1,6 @@
 import itertools
 
 import jax.numpy as jnp
-import joint_distribution
 import numpy as np
 import pytest
 from scipy import special, stats
@@ -44,13 +43,13 @@ def departures(monkeypatch):
     def run(spec, space, noise=NOISE, **options):
         """The last predictor is exempt. The harness leaves the fifth period unobserved."""
         prior = spec.build(np.array([False, False, True]), np.full(3, 2.0))
-        tuning = prior.first_tuning(Data(np.zeros(7), joint_distribution.predictors(), np.arange(7) != 4))
+        tuning = prior.first_tuning(Data(np.zeros(7), jdss.testing.predictors(), np.arange(7) != 4))
         if isinstance(tuning, Tuning):
             tuning = tuning._replace(leaders=np.array([1]), centre=np.float64(0.8), spread=np.float64(0.6))
         if space == "periods":
             tuning = tuning._replace(gram=None) if isinstance(tuning, Tuning) else None
         model = Model(prior, Noise(jdss.ConstantVolatility(noise).build()))
-        return joint_distribution.departures(model, tuning, sweeps=8, replicates=4000, **options)
+        return jdss.testing.departures(model, tuning, sweeps=8, replicates=4000, **options)
 
     return run
 

@@ -142,3 +142,17 @@ def test_the_examples_in_the_manual(manual, tmp_path):
     names = manual.run("static.md")
     assert names["slope"].test(lower=0).accept and (tmp_path / "priors.png").exists()
     assert names["choice"].coef[0] == pytest.approx(2, abs=0.5)
+
+
+def test_a_saved_fit_goes_on_as_one_longer_run_would(table, tmp_path):
+    jdss.fit_static("y", table, draws=50).save(tmp_path / "fit.nc")
+    extended, whole = jdss.load(tmp_path / "fit.nc").extend(50), jdss.fit_static("y", table, draws=100)
+    np.testing.assert_array_equal(extended.draws["beta"], whole.draws["beta"])
+    np.testing.assert_allclose([extended.coef, extended.inclusion], [whole.coef, whole.inclusion], atol=1e-9)
+    assert jdss.fit_static("y", table, prior="conjugate", draws=50).extend(20).posterior.sizes["draw"] == 70
+
+
+def test_relevance_without_indicators_is_being_sizeable(table):
+    fit = jdss.fit_static("y", table, prior="conjugate", exempt="d")
+    assert (fit.inclusion == 1).all()
+    assert fit.relevance[["intercept", "a", "d"]].tolist() == [1, 1, 1] and fit.relevance["c"] < 0.5

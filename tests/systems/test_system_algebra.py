@@ -91,6 +91,18 @@ def test_scores_mix_over_the_draws():
     assert_allclose(updated.sum(), mixed(every, slice(0, 6)), atol=1e-4)
 
 
+def test_a_system_has_the_tables_of_its_equations():
+    fit = made_up(1, count=30)
+    own, draws = fit.equation("b"), fit.posterior
+    for table, expected in (fit.sd, own.sd), (fit.interval(0.5)[1], own.interval(0.5)[1]), (fit.ess, own.ess):
+        pd.testing.assert_frame_equal(table["b"], expected)
+    assert_allclose(fit.fitted["b"], own.fitted + fit.system.centre[1])
+    assert fit.ever_included.index.tolist() == fit.coef.columns.tolist()
+    assert_allclose(draws["beta"].sel(predictor="b ~ a"), own.posterior["beta"].sel(predictor="a"))
+    assert_allclose(draws["sigma2"].sel(series="b"), own.posterior["sigma2"])
+    assert made_up(intercept=False).posterior["beta"].shape == (1, 1, 24, 3)
+
+
 def test_new_values_are_matched_by_label():
     fit = made_up()
     forecast = fit.forecast(2)
@@ -138,11 +150,10 @@ def test_a_prior_without_indicators_walks_on_from_its_last_value():
         equations.append(
             type(fit.equations[0])(own, {"beta": means["beta"], "sizeable": means["in_slab"]}, *rest)
         )
-    other = Specification.of("double-gamma", "constant", "normal")
+    other = Specification.of("double-gamma", volatility="constant", errors="normal")
     fit = replace(fit, specification=other, priors=(other.prior,) * 3, equations=tuple(equations))
     assert fit.relevance.shape == (24, 6)
-    with pytest.raises(ValueError, match="no indicators"):
-        _ = fit.inclusion
+    assert (fit.inclusion == 1).all(axis=None)
     links, deviations = fit.forecast(4).structure(slice(None)).links[:, :, 2, 1], fit.system.Y.std(ddof=0)
     moves = np.diff(links, axis=0, prepend=fit.coef["c", "b"].iloc[-1]) * deviations["b"] / deviations["c"]
     assert stats.kstest(moves.ravel() / drift**0.5, "norm").pvalue > 1e-5

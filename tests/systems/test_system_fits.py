@@ -207,3 +207,15 @@ def test_the_cholesky_examples_script(script, tmp_path, capsys):
 def test_commands_refuse_before_fitting(arguments, message, manual, capsys):
     assert main([*arguments.split(), "data/us-macro.csv", "--exclude=unemployment"]) == 2
     assert message in capsys.readouterr().err and not Path("results").exists()
+
+
+def test_a_saved_system_goes_on_as_one_longer_run_would(tmp_path):
+    jdss.fit_covariance(Y, **SHORT).save(tmp_path / "fit.nc")
+    extended, whole = (
+        jdss.load(tmp_path / "fit.nc").extend(20),
+        jdss.fit_covariance(Y, **SHORT | {"draws": 40}),
+    )
+    assert extended.summary()["sweeps"].tolist() == [40] * 6
+    assert_allclose(extended.coef, whole.coef, atol=1e-9)
+    assert_allclose(extended.covariance, whole.covariance, atol=1e-9)
+    assert_array_equal(extended.posterior["beta"], whole.posterior["beta"])

@@ -16,8 +16,7 @@ from jdss.core.metropolis import stride, walk
 from jdss.engine import batch, devices
 from jdss.engine.chains import start_chains
 from jdss.engine.run import Schedule, ignore
-from jdss.results import forecast
-from jdss.systems import api as systems
+from jdss.systems import sampling as systems
 
 SMALL = {"prior": "spike-slab-process", "intercept": False}
 
@@ -112,7 +111,7 @@ def test_a_forecast_as_lanes_is_the_same(monkeypatch):
     y, X = regression(periods=42, predictors=3)
     fit = jdss.fit(y[:40], X[:40], intercept=False, warmup=20, draws=20, progress=False)
     in_turn = fit.forecast(X[40:]).to_frame()
-    monkeypatch.setattr(forecast, "choose_devices", lambda *_: jax.devices())
+    monkeypatch.setattr("jdss.regression.result.choose_devices", lambda *_: jax.devices())
     assert_allclose(fit.forecast(X[40:], device="gpu").to_frame(), in_turn, rtol=1e-9)
 
 

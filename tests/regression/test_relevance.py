@@ -17,7 +17,7 @@ SWITCHING = re.compile(r"\b(on|off)\b|inclu|switch|slab|spike", re.I)
 
 @pytest.fixture
 def shrunk():
-    specification = Specification.of("double-gamma", exempt=["a/b"])
+    specification = Specification.of("double-gamma", volatility="constant", exempt=["a/b"])
     return made_up_fit(length=20, indicators=False, specification=specification)
 
 
@@ -30,9 +30,8 @@ def test_with_indicators_relevance_is_inclusion():
 
 
 @pytest.mark.parametrize("name", ["inclusion", "ever_included"])
-def test_without_indicators_there_is_no_inclusion(shrunk, name):
-    with pytest.raises(ValueError, match=r"DoubleGamma has no indicators.*fit\.relevance"):
-        getattr(shrunk, name)
+def test_without_indicators_nothing_is_ever_off(shrunk, name):
+    assert (getattr(shrunk, name).to_numpy() == 1).all()
 
 
 def test_the_tables_without_indicators(shrunk, tmp_path):

@@ -3,26 +3,26 @@
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from joint_distribution import departures
 
 from jdss import (
     NGAR,
     Beta,
-    ConstantVolatility,
     DoubleGamma,
     DynamicHorseshoe,
+    DynamicTripleGamma,
     Gamma,
     InverseGamma,
     LatentThreshold,
     Normal,
     SpikeSlabProcess,
+    TripleGamma,
 )
 from jdss.engine.step import Model
-from jdss.noise.model import Noise
-from jdss.priors import horseshoe, ngar, process, threshold
+from jdss.priors import dynamic_triple_gamma, horseshoe, ngar, process, threshold, triple_gamma
+from jdss.priors.registry import PRIORS
 from jdss.priors.rowwise import hierarchy
+from jdss.testing import NOISE, check_sampler, departures
 
-NOISE = Noise(ConstantVolatility(InverseGamma(3.0, 1.0), Gamma(4.0, 3.0)).build())
 ATTENTION = np.array([0.6, 1.0, 0.8])
 PLAIN = np.zeros((2, 3), bool)
 ROLES = np.array([[True, False, False], [False, True, False]])  # exempt, constant
@@ -67,7 +67,29 @@ def test_the_sweep_keeps_the_joint_distribution(spec, roles):
     assert not found(spec, roles)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "name", [pytest.param(n, marks=pytest.mark.xdist_group(type(PRIORS[n]).__name__)) for n in PRIORS]
+)
+def test_every_registered_prior(name):
+    check_sampler(name)
+    check_sampler(name, roles=True)
+
+
+@pytest.mark.slow
 class TestPlantedErrors:
+    def test_a_ratio_of_gammas_without_its_normalising_constant(self, monkeypatch):
+        monkeypatch.setattr(triple_gamma, "gammaln", jnp.zeros_like)
+        assert "level_tail" in found(TripleGamma().tamed(), fresh=True)
+
+    def test_bursts_under_a_wrong_density(self, monkeypatch):
+        monkeypatch.setattr(
+            dynamic_triple_gamma.Bursts,
+            "log_density",
+            lambda own: -(jnp.diff(own.root) ** 2).sum() * own.persistence(),
+        )
+        assert "dependence" in found(DynamicTripleGamma().tamed(), fresh=True)
+
     def test_a_gamma_law_without_its_normalising_constant(self, monkeypatch):
         monkeypatch.setattr(hierarchy, "gammaln", jnp.zeros_like)
         assert "drift_shape" in found(DOUBLE_GAMMA, fresh=True)
@@ -94,13 +116,11 @@ class TestPlantedErrors:
         monkeypatch.setattr(process.Process, "log_transition", fixed_weights)
         assert "in_slab" in found(PROCESS, fresh=True)
 
-    @pytest.mark.slow
     def test_a_new_pace_without_its_jacobian(self, monkeypatch):
         exact = process.ProcessPrior._propose_pace
         monkeypatch.setattr(process.ProcessPrior, "_propose_pace", lambda *given: (exact(*given)[0], 0.0))
         assert "log innovation" in found(LEARNING, fresh=True)
 
-    @pytest.mark.slow
     def test_a_pair_s_move_that_ignores_the_paths_prior(self, monkeypatch):
         monkeypatch.setattr(threshold.ThresholdPrior, "log_prior", lambda self, own, _: self._log_prior(own))
         assert "step, pooled" in found(THRESHOLD, fresh=True)

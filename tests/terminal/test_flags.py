@@ -2,6 +2,7 @@
 
 import inspect
 import re
+from functools import partial
 from pathlib import Path
 from typing import Annotated, get_args
 
@@ -11,7 +12,9 @@ import typer
 import jdss
 from jdss.cli.main import main
 from jdss.data.design import build_design
+from jdss.options import FitOptions
 from jdss.priors.registry import PRIORS
+from jdss.regression.model import model_part
 from jdss.terminal import flags as options
 from jdss.terminal.flags import table_command
 
@@ -25,9 +28,15 @@ def parse(*arguments):
     received, app = [], typer.Typer()
 
     @app.command()
-    @table_command
+    @partial(table_command, FitOptions)
     def command(request, *, out: Annotated[Path, typer.Option()] = Path("results")):
-        received.extend([*request.load(), out])
+        y, table, given = request.load()
+        parts = {
+            name: model_part(name, given[name])
+            for name in ("prior", "volatility", "errors")
+            if isinstance(given.get(name), dict)
+        }
+        received.extend([y, table, given | parts, out])
 
     app([str(argument) for argument in arguments], standalone_mode=False)
     return received
@@ -49,12 +58,12 @@ def configured(table):
 
 
 def test_every_option_of_the_api_is_a_flag():
-    assert {*options.COLUMNS, *options.MODEL, *options.RUN, "X"} == {*inspect.signature(jdss.fit).parameters}
+    assert {*options.flags(FitOptions), "y", "X"} == {*inspect.signature(jdss.fit).parameters}
     assert {*options.TABLE, "path"} == {*inspect.signature(jdss.read_table).parameters}
 
 
 def test_the_help_names_every_prior():
-    text = get_args(options.MODEL["prior"].annotation)[1].help
+    text = get_args(options.flags(FitOptions)["prior"].annotation)[1].help
     assert PRIORS.keys() <= set(re.findall(r"[\w-]+", text))
 
 

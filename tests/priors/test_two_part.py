@@ -62,13 +62,11 @@ def test_the_default_errors_under_other_priors(spec):
 class TestPlantedErrors:
     ONE_WIDTH = Workload(widths=(6,))
 
-    def test_a_births_density_an_anchor_and_the_first_errors_variance(self, monkeypatch):
-        weights = serial.Links.weights
+    def test_a_births_density_and_an_anchor(self, monkeypatch):
         monkeypatch.setattr(levels, "logistic", type("Flat", (), {"logpdf": lambda *_: 0.0}))
         monkeypatch.setattr(Setting, "column", lambda self, scales: self.x)
-        monkeypatch.setattr(serial.Links, "weights", lambda *given: (weights(*given)[0], jnp.ones(7)))
         found = departures(model(workload=self.ONE_WIDTH), TUNING, fresh=True)
-        assert {"level on", "anchored and on", "correlated"} <= found.keys()
+        assert {"level on", "anchored and on"} <= found.keys()
 
     def test_an_outliers_density_and_a_tilt_without_its_jacobian(self, monkeypatch):
         def no_jacobian(data, autocorrelation):

@@ -173,3 +173,14 @@ def test_fitting_changes_no_jax_setting_and_not_the_data():
     assert before.items() <= jax.config.values.items()
     assert y.equals(simulate()[0]) and X.equals(simulate()[1])
     assert fit.coef.to_numpy().dtype == np.float64
+
+
+def test_prepare_gives_the_way_back_to_the_datas_units(x64):
+    y, X, _ = simulate()
+    prepared = jdss.prepare(1e3 * y, (X + 5) * np.arange(1, 13))
+    _, data, _ = prepared
+    beta = np.random.default_rng(0).normal(size=data.X.shape)
+    restored = jax.jit(prepared.coefficients)(beta)
+    errors = 1e3 * y - restored[0] - ((X + 5) * np.arange(1, 13) * np.asarray(restored[1:]).T).sum(axis=1)
+    np.testing.assert_allclose(errors**2, prepared.variances(np.log(data.residual(beta) ** 2)), rtol=1e-6)
+    assert prepared.names == ["intercept", *X]

@@ -71,4 +71,4 @@ def fit_with_draws(y, X, count, options, **values):
     draws["relevance"] = draws["in_slab"].mean(-1)
     shapes = {name: np.shape(value)[-2:] for name, value in draws.items()}
     draws = {name: np.broadcast_to(value, (1, count, *shapes[name])) for name, value in draws.items()}
-    return jdss.Fit(design, specify(design, **PLAIN | options), draws, {}, {})
+    return jdss.Fit(design, specify(design, PLAIN | options), draws, {}, {})

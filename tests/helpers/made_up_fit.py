@@ -20,7 +20,7 @@ def made_up_fit(
     y = pd.Series(rng.normal(size=len(index)), index, name="<i>y</i>")
     y.iloc[5] = np.nan
     design = build_design(y, X, **options)
-    specification = specification or Specification.of("nmig", "constant", "normal")
+    specification = specification or Specification.of("nmig", volatility="constant", errors="normal")
     first = int(design.intercept)
     truth, on = np.zeros((2, len(design.names), len(design.y)), np.float32)
     truth[first : first + 1], truth[first + 1 : first + 2, 20:40] = 2, -1

@@ -45,7 +45,7 @@ def made_up(lags=0, count=1, intercept=True, spread=0.3, errors="normal", seed=0
         equations.append(Equation(draws, means | {"ever_included": np.ones(q)}, count, verdict))
     kind, specification = (
         jdss.VarFit if lags else jdss.CovarianceFit,
-        Specification.of("nmig", "constant", errors),
+        Specification.of("nmig", volatility="constant", errors=errors),
     )
     covariance = np.mean([dense(equations, lags, (n,) * 3)[2] for n in range(count)], 0)
     settings = {"seed": 0, "warmup": 0}

@@ -171,3 +171,9 @@ def test_stationary_states_simulate_with_unit_variance():
 )
 def test_best_method_follows_the_shape(periods, states, method):
     assert diagonal.best_method(periods, states) == method
+
+
+def test_shapes_in_annotations_are_enforced():
+    model = diagonal.stationary(np.ones((5, 2)), np.zeros(2), np.ones(2))
+    with pytest.raises(TypeError, match="precision"):
+        diagonal.whiten(model, np.ones(5), np.ones(1))
