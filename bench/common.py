@@ -75,9 +75,9 @@ def has_shrinktvp():
     return r_has("shrinkTVP")
 
 
-def shrinktvp(y, X, sweeps=None, stochastic=False):
+def shrinktvp(y, X, sweeps=None, stochastic=False, model="double"):
     sweeps = sweeps or (4000 if X.shape[1] < 100 else 1600)
-    return in_r("shrinktvp.R", y, X, sweeps, str(stochastic).upper())
+    return in_r("shrinktvp.R", y, X, sweeps, str(stochastic).upper(), model)
 
 
 def in_r(script, y, X, *arguments):

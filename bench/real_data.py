@@ -82,8 +82,8 @@ def placebo():
 
 def panel():
     table = jdss.read_table(given.file)
-    for response in "GDPC1", "UNRATE", "GDPCTPI":
-        for seed in range(3):
+    for seed in range(3):
+        for response in "UNRATE", "GDPCTPI", "GDPC1":
             options = {"lags": 1, "own_lags": 2, "missing": "drop", "seed": seed, "progress": False}
             fit, seconds = timed(lambda r=response, options=options: jdss.fit(r, table, **options))
             print(f"{fit}: {seconds:.0f} CPU s, {'converged' if fit.converged else fit.unconverged}")

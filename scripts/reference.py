@@ -28,7 +28,7 @@ def call(name, value):
     """With defaults, and without types."""
     parameters = inspect.signature(value, annotation_format=Format.FORWARDREF).parameters.values()
     bare = inspect.Signature([p.replace(annotation=p.empty) for p in parameters if p.name != "self"])
-    return f"{name}{bare}"
+    return re.sub(r"<function (\w+) at \w+>", r"\1", f"{name}{bare}")
 
 
 def prose(text):

@@ -72,7 +72,7 @@ class Manual:
 
     def run(self, *pages):
         """Run their Python in order, and return the names that it defines."""
-        names = {}
+        names = {"__name__": "__main__"}
         for example in self.examples("python", *pages):
             exec(example, names)
         return names

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import jdss
+from jdss.priors.registry import PRIORS
 
 pytestmark = pytest.mark.filterwarnings("ignore::jdss.ConvergenceWarning")
 
@@ -27,9 +28,7 @@ def test_the_examples_on_fitting_the_sweep_and_saved_files(run, tmp_path):
 
 
 @pytest.mark.slow
-def test_the_examples_on_tables_and_forecasts(run, tmp_path, monkeypatch):
-    # These compile several programs, so the fits take the sweep that compiles soonest.
-    monkeypatch.setitem(vars(jdss), "fit", partial(jdss.fit, prior="spike-slab-process"))
+def test_the_examples_on_tables_and_forecasts(run, tmp_path):
     table = jdss.read_table("data/us-macro.csv")
     prices = np.exp(table.pop("inflation").cumsum() / 400)
     rows = table.assign(GDPCTPI=prices).to_timestamp().to_csv(header=False, date_format="%m/%d/%Y")
@@ -38,6 +37,15 @@ def test_the_examples_on_tables_and_forecasts(run, tmp_path, monkeypatch):
     assert run("predictors.md", "tables.md")["fit"].design.y.name == "GDPCTPI"
     assert len(run("forecasting.md")["comparison"].scores["student"]) == 11
     assert (tmp_path / "backtest.html").exists()
+
+
+@pytest.mark.slow
+def test_the_tutorial_and_the_page_for_contributors(manual, monkeypatch, tmp_path):
+    """At their full length, since they state what is found."""
+    monkeypatch.setitem(PRIORS, "plain-walk", None)
+    names = manual.run("tutorial.md")
+    assert names["fit"].converged and (tmp_path / "paths.png").exists()
+    assert manual.run("contributing.md")["fit"].converged
 
 
 @pytest.mark.xdist_group("fits NGAR")

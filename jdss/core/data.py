@@ -16,7 +16,8 @@ class Data(NamedTuple):
     X: Any  # (q, T)
     observed: Any  # (T,)
 
-    def residual(self, beta: Float[Array, "q T"]) -> Float[Array, " T"]:
+    def residual(self, beta: Float[Array, "q #T"]) -> Float[Array, " T"]:
+        """A static coefficient has one period."""
         return jnp.where(self.observed, self.y - sum_of_products(self.X, beta), 0.0)
 
 

@@ -256,7 +256,7 @@ def test_a_file_that_appears_during_the_wait_is_not_replaced(run, monkeypatch):
         return fit(*arguments, **options)
 
     before = contents()
-    monkeypatch.setitem(vars(jdss), "fit_static", meanwhile)
+    monkeypatch.setattr("jdss.static.api.fit_static", meanwhile)
     assert "new-results-" in run(STATIC, 2)
     assert contents() == before | {"report.html": b"mine"} and contents(kept()).keys() == FIT
 
@@ -278,7 +278,7 @@ def compiling(*given, fit_static=jdss.fit_static, **options):
     jax.jit(lambda x: x + 1)(0)  # for an entry in the cache, as the conjugate fit makes none
     return fit_static(*given, **options)
 
-jdss.fit_static = compiling
+jdss.static.api.fit_static = compiling
 for size in sys.argv[2:]:
     resource.setrlimit(resource.RLIMIT_FSIZE, (int(size), resource.RLIM_INFINITY))
     assert main(sys.argv[1].split()) == 2

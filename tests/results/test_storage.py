@@ -193,7 +193,8 @@ def test_a_newer_format_is_refused(path):
 def test_only_known_classes_are_built(path):
     made_up_fit(length=2).save(path)
     with h5netcdf.File(path, "a") as file:
-        described = json.loads(file.attrs["jdss_fit"]) | {"specification": {"Fraction": [1, 2]}}
+        described = json.loads(file.attrs["jdss_fit"])
+        described["specification"]["Specification"]["prior"] = {"Fraction": [1, 2]}
         file.attrs["jdss_fit"] = json.dumps(described)
     with pytest.raises(ValueError, match=r"damaged.*Fraction"):
         jdss.load(path)

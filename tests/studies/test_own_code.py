@@ -109,9 +109,13 @@ def test_a_wrong_shape_is_a_recorded_failure(changes, message):
         assert len(run(**changes).failed) == 3
 
 
-def test_a_cluster_runs_functions_that_its_workers_cannot_import():
+def test_a_cluster_is_sent_functions_that_have_no_name():
     own = {"designs": {"mine": lambda *given: make(*given)}, "priors": {"ols": lambda y, X: ols(y, X)}}
     options = {"host": "127.0.0.1", "dashboard_address": None, "n_workers": 1, "threads_per_worker": 1}
+    options |= {
+        "protocol": "tcp",
+        "scheduler_kwargs": {"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+    }
     with LocalCluster(processes=False, **options) as cluster:
         pd.testing.assert_frame_equal(scores(run(scheduler=cluster, **own)), scores(run()))
 

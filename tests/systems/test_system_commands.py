@@ -28,8 +28,8 @@ def test_forecast_reads_a_saved_system_and_scores_the_rows_after_it(first):
 
 
 def test_a_new_system_leaves_none_of_the_last_ones_files(monkeypatch, capsys):
-    monkeypatch.setitem(vars(jdss), "fit_var", lambda *_, **__: made_up(lags=1, count=2))
-    monkeypatch.setitem(vars(jdss), "fit_covariance", lambda *_, **__: made_up(count=2))
+    monkeypatch.setattr("jdss.systems.api.fit_var", lambda *_, **__: made_up(lags=1, count=2))
+    monkeypatch.setattr("jdss.systems.api.fit_covariance", lambda *_, **__: made_up(count=2))
     table().to_csv("table.csv")
     assert main(["var", "table.csv", "--steps", "2"]) == main(["covariance", "table.csv"]) == 0
     assert "Removed the last run's explosive.csv, responses.csv" in capsys.readouterr().err
@@ -46,7 +46,7 @@ def test_an_absurd_size_is_refused_by_its_limit(flag, capsys):
 
 def test_responses_that_cannot_be_made_do_not_cost_the_fit(monkeypatch, capsys):
     fit = made_up(lags=1, spread=5.0)
-    monkeypatch.setitem(vars(jdss), "fit_var", lambda *_, **__: fit)
+    monkeypatch.setattr("jdss.systems.api.fit_var", lambda *_, **__: fit)
     table().to_csv("table.csv")
     assert main(["var", "table.csv", "--stable"]) == 2
     error = capsys.readouterr().err

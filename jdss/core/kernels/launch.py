@@ -11,7 +11,7 @@ from jax import lax
 from jax.pallas import mosaic_gpu as plgpu
 from jaxtyping import Array
 
-from jdss.core.kernels.lanes import WARP, Loop, plain_loop
+from jdss.core.kernels.plain import WARP, Loop, plain_loop
 from jdss.core.kernels.registers import ELEMENTWISE, Machine, equations, spread_axis
 from jdss.core.kernels.threads import Team
 

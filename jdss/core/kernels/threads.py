@@ -12,7 +12,7 @@ from jax import lax
 from jax.pallas import mosaic_gpu as plgpu
 from jaxtyping import Array
 
-from jdss.core.kernels.lanes import WARP
+from jdss.core.kernels.plain import WARP
 
 BLOCK = 128
 _SMALLEST_TEAM = 8

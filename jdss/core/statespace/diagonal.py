@@ -15,7 +15,7 @@ import jax.numpy as jnp
 from jax.scipy.linalg import cho_solve, solve_triangular
 from jaxtyping import Array, Float, PRNGKeyArray
 
-from jdss.core.kernels.lanes import WARP
+from jdss.core.kernels.plain import WARP
 from jdss.core.loops import for_gpu, fused, recur
 from jdss.core.statespace.covariance import signal_covariance
 

@@ -68,7 +68,10 @@ class TwoPart(Prior):
         """With a value for every None, for as many predictors as the mask is long."""
         deviation, candidates = self.deviation, int((~exempt).sum())
         if deviation.relevant is None:
-            deviation = replace(deviation, relevant=Beta(0.2, 3 + len(exempt) / 15))
+            # Among hundreds, a looser prior has a mode in which a crowd of deviations replaces the noise.
+            firmness = float(np.clip((len(exempt) - 30) / 100, 0, 1.3))
+            relevant = Beta(0.2 + firmness, 3 + len(exempt) * (1 / 15 + firmness))
+            deviation = replace(deviation, relevant=relevant)
         share = Beta(1.0, max(1.0, candidates / 10)) if self.level_share is None else self.level_share
         return replace(self, level_share=share, deviation=deviation.resolved(exempt))
 
