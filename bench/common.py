@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import tempfile
 import time
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -52,6 +53,7 @@ def ours(y, X, sweeps=1000, **options):
     """Draws as (chain, draw, T, q) after as many sweeps of warm-up, and the CPU seconds without compiling."""
     import jdss
 
+    warnings.simplefilter("ignore", jdss.ConvergenceWarning)
     options = {"intercept": False, "chains": 2, "progress": False} | options
     jdss.fit(y, X, warmup=0, draws=1, **options)
     return timed(lambda: jdss.fit(y, X, warmup=sweeps, draws=sweeps, **options).posterior["beta"].to_numpy())

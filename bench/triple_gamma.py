@@ -1,8 +1,9 @@
-"""The two triple gamma priors beside shrinkTVP's: python bench/triple_gamma.py. It needs R.
+"""The two triple gamma priors beside shrinkTVP's: python bench/triple_gamma.py [PRIOR]. It needs R.
 
 Speed is measured as in speed.py. Posterior means are compared on one data set, from longer runs.
 """
 
+import sys
 from functools import partial
 
 import numpy as np
@@ -18,7 +19,9 @@ def summary(draws):
 
 
 print_machine()
-for prior, model in ("triple-gamma", "triple"), ("dynamic-triple-gamma", "dynamic"):
+MODELS = {"triple-gamma": "triple", "dynamic-triple-gamma": "dynamic"}
+for prior in sys.argv[1:] or MODELS:
+    model = MODELS[prior]
     own, peer = (
         partial(ours, **PLAIN_NOISE | AS_SHRINKTVP | {"prior": prior}),
         partial(shrinktvp, model=model),

@@ -27,7 +27,7 @@ from jdss.priors.toolkit import (
     walk,
 )
 
-_STEPS = 8
+_STEPS = 4  # on a shared law
 
 
 @dataclass(frozen=True)
@@ -58,11 +58,15 @@ class TripleGamma(Prior):
             RatioHierarchy(Shape.of(shape), Shape.of(tail))
             for shape, tail in ((self.level_shape, self.level_tail), (self.drift_shape, self.drift_tail))
         )
-        return ShrunkWalks(Role(exempt, constant), level, drift)
+        return HeavyWalks(Role(exempt, constant), level, drift)
 
     def tamed(self) -> "TripleGamma":
         """A small a gives κ², and so every variance, a tail as heavy as a small c does."""
         return replace(self, level_shape=Beta(8.0, 2.0), drift_shape=1.5)
+
+
+class HeavyWalks(ShrunkWalks):
+    steps = 12  # its variances range more widely
 
 
 class Shape(NamedTuple):

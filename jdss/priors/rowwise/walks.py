@@ -8,7 +8,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -21,8 +21,6 @@ from jdss.core.statespace.diagonal import Diagonal
 from jdss.priors.rowwise.gaussian import GaussianPrior, random_walk, side_by_side, variance_of
 from jdss.priors.rowwise.hierarchy import GammaHierarchy, Hierarchy
 from jdss.priors.rowwise.prior import Role, RowsState
-
-_STEPS = 6
 
 
 def gamma_hierarchy(part: str, shape: Gamma | float, rate: Gamma | float) -> GammaHierarchy:
@@ -52,6 +50,7 @@ class ShrunkWalks(GaussianPrior):
 
     level: Hierarchy
     drift: Hierarchy
+    steps: ClassVar[int] = 6  # on one coefficient's variances, in a visit
 
     def simulate_shared(self, key: PRNGKeyArray, periods: int) -> Laws:
         keys = jax.random.split(key)
@@ -95,7 +94,7 @@ class ShrunkWalks(GaussianPrior):
                 own.log_level + level, own.log_drift_scale + drift + scale, own.log_drift + drift
             ), 0.0
 
-        return walk(key, own, log_density, propose, 4, _STEPS)[0]
+        return walk(key, own, log_density, propose, 4, self.steps)[0]
 
     def record(self, state: RowsState) -> dict[str, Array]:
         laws = {

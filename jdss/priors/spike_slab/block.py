@@ -219,15 +219,15 @@ class Block(NamedTuple):
         (first, here), (second, there) = (take((rows, self.settings), n) for n in (i, j))
         either = first.in_slab | second.in_slab
 
-        def carried(scales: Scales, old: Setting, new: Setting) -> Scales:
-            """Each takes its share of the signal along, measured where either is on."""
-            sizes = [jnp.where(either, s.column(scales) ** 2, 0.0).sum() + 1e-6 for s in (old, new)]
-            return self.prior.enlarge(scales, jnp.log(sizes[0] / sizes[1]))
+        def carried(row: Traits, old: Setting, new: Setting) -> Scales:
+            """A row that is on takes its share of the signal along, measured where either is on."""
+            sizes = [jnp.where(either, s.column(row.scales) ** 2, 0.0).sum() + 1e-6 for s in (old, new)]
+            return self.prior.resize(row.scales, ~row.counts.never * jnp.log(sizes[0] / sizes[1]))
 
         moved, afresh = self.prior.propose(dice.own, first.scales, step, ~first.counts.never)
-        scales = select(flip | swap, carried(first.scales, here, there), moved)
+        scales = select(flip | swap, carried(first, here, there), moved)
         scales = self.prior.carry_over(scales, flip & first.counts.always, flip & first.counts.never)
-        rows = put(rows, i, Traits.of(carried(second.scales, there, here), second.in_slab, here.x))
+        rows = put(rows, i, Traits.of(carried(second, there, here), second.in_slab, here.x))
         rows = put(rows, j, Traits.of(scales, first.in_slab ^ flip, there.x))
 
         def chance(activity: Array) -> Array:

@@ -142,6 +142,12 @@ class ScalePrior(NamedTuple):
             log_slab_mix=scales.log_slab_mix + (self.slab_mix.free & ~by_scale) * growth,
         )
 
+    def resize(self, scales: Scales, growth: Array) -> Scales:
+        """`enlarge` one that is on. If it is static, its unused φ keeps its place in its prior."""
+        resized = self.enlarge(scales, growth)
+        shift = self._location(resized, True) - self._location(scales, True)
+        return resized._replace(logit_persistence=scales.logit_persistence + scales.static * shift)
+
     def propose(
         self, uniforms: Array, scales: Scales, step: ArrayLike, relevant: Array
     ) -> tuple[Scales, Array]:

@@ -40,6 +40,7 @@ class LevelPrior(NamedTuple):
     accompanied: Any  # the logit of that share among the predictors with one
     exempt: Any  # always on
     absent: Any  # padding
+    log_width: Any  # by predictor, of a factor on the variance of a level that is exempt
 
     def log_odds(self, share: Array, deviates: ArrayLike) -> Array:
         """Of being on, by predictor."""
@@ -61,9 +62,9 @@ class LevelPrior(NamedTuple):
         """As `toggle`, but some that are on, and all that must be, take a step in their variance."""
         toggled, ratio = self.toggle(uniforms[0], levels, log_odds + jnp.log(DEATH))
         moved = levels.log_variance + _STEP * stride(uniforms[0])
-        change = self.variance.log_density(moved) - self.variance.log_density(levels.log_variance)
+        after, before = (self.variance.log_density(v - self.log_width) for v in (moved, levels.log_variance))
         walking = levels.on & ((uniforms[1] > DEATH) | (log_odds == jnp.inf))
-        return select(walking, (Levels(levels.on, moved), change), (toggled, ratio))
+        return select(walking, (Levels(levels.on, moved), after - before), (toggled, ratio))
 
 
 class Evidence(NamedTuple):

@@ -85,15 +85,20 @@ class TwoPartPrior:
     pilot: Pilot  # where chains start
     workload: Workload = field(default=Workload((12, 24)), metadata={"static": True})
 
-    def suited(self, data: Data, offsets: np.ndarray, in_noise_units: bool) -> "TwoPartPrior":
+    def suited(
+        self, data: Data, offsets: np.ndarray, intercept: bool, in_noise_units: bool
+    ) -> "TwoPartPrior":
         """For these data. The variances are taken as multiples of the pilot's, or as they stand."""
         pilot, units = least_squares(data, self.levels.exempt, self.steady, offsets)
         (unit, step), levels = units if in_noise_units else Units(), self.levels
         normaliser = levels.log_normaliser - levels.variance.p * np.log(unit)
+        variance, first = levels.variance.times(unit), intercept & (np.arange(len(offsets)) == 0)
+        # Anchored deviations move the intercept's level by as much as the response varies.
+        width = max(np.log(np.mean(data.y[data.observed] ** 2)) - variance.centre, 0.0)
         return replace(
             self,
             deviations=replace(self.deviations, scales=self.deviations.scales.times(unit, step)),
-            levels=levels._replace(variance=levels.variance.times(unit), log_normaliser=normaliser),
+            levels=levels._replace(variance=variance, log_normaliser=normaliser, log_width=first * width),
             offsets=offsets,
             pilot=pilot,
         )
@@ -104,7 +109,7 @@ class TwoPartPrior:
         share = self.levels.share.draw(keys[1], jnp.zeros(()), jnp.zeros(()))
         odds = self.levels.log_odds(share, deviations.in_slab.any(1))
         on = jax.random.logistic(keys[2], nothing.shape) < odds
-        levels = self.levels.levels(on, self.levels.variance.draw(keys[3], nothing))
+        levels = self.levels.levels(on, self.levels.variance.draw(keys[3], nothing) + self.levels.log_width)
         level = jnp.exp(levels.log_variance / 2) * jax.random.normal(keys[4], nothing.shape)
         anchored = jax.random.bernoulli(
             keys[5], self.deviations.scales.anchoring(deviations.scales, self.offsets)
@@ -117,7 +122,7 @@ class TwoPartPrior:
         odds = prior.log_odds(share, False)
         chosen = (pilot.levels != 0) & jax.random.bernoulli(keys[0], _STARTS_ON, odds.shape)
         on = jnp.where(jnp.isfinite(odds), chosen, odds > 0)
-        levels = prior.levels(on, jnp.log(pilot.levels**2 + jnp.exp(prior.variance.centre)))
+        levels = prior.levels(on, jnp.log(pilot.levels**2 + jnp.exp(prior.variance.centre + prior.log_width)))
         drawn = self.deviations.start(keys[1], periods)
         paths = drawn.beta.at[pilot.breaking].add(pilot.deviations)
         # A prior that rules out being off, or switching, keeps its own draw.
@@ -159,7 +164,9 @@ class TwoPartPrior:
             return np.pad(array, (0, extra), constant_values=filler)
 
         levels = self.levels._replace(
-            exempt=grown(self.levels.exempt), absent=grown(self.levels.absent, True)
+            exempt=grown(self.levels.exempt),
+            absent=grown(self.levels.absent, True),
+            log_width=grown(self.levels.log_width),
         )
         rest = (
             grown(self.steady, True),

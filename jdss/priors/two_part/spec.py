@@ -77,7 +77,7 @@ class TwoPart(Prior):
 
     def suited(self, context: Context) -> TwoPartPrior:
         prior = self.build(context.exempt, context.constant, context.intercept)
-        return prior.suited(context.data, context.offsets, context.standardized)
+        return prior.suited(context.data, context.offsets, context.intercept, context.standardized)
 
     def build(self, exempt: np.ndarray, constant: np.ndarray, intercept: bool = False) -> TwoPartPrior:
         """The prior for as many predictors as the masks are long, in units of one. An intercept is first."""
@@ -97,6 +97,7 @@ class TwoPart(Prior):
             logit(np.float64(self.accompanied)),
             exempt,
             nobody,
+            zeros,
         )
         return TwoPartPrior(
             replace(deviations, patterns=patterns), levels, constant, zeros, Pilot.empty(len(exempt))

@@ -119,7 +119,8 @@ def two_part_sweep(
         joint = Block(prior, setting, here.deviation, y, noise, here.predictors, log_outside, earlier)
         (scales, k, *_), shift, common = fused(joint.move, moving, part.scales, part.in_slab, tuning)
         setting, response, _ = joint.shifted(shift)
-        stage = LevelStage(laws.levels, prior._replace(common=common), setting, here, theirs, response)
+        level_prior = laws.levels._replace(log_width=laws.levels.log_width[here.predictors])
+        stage = LevelStage(level_prior, prior._replace(common=common), setting, here, theirs, response)
         part, levels = fused(stage.move, levelling, Coefficient(scales, k, part.beta))
         x = setting.column(part.scales)
         beta = draw_coefficients(drawing, prior, part.scales, part.in_slab, x, response, workload.method)
@@ -160,16 +161,17 @@ class LevelStage(NamedTuple):
         """Offer one switching deviation the complement of its pattern, while its level enters or leaves.
 
         An effect that stops is either a deviation that ends, or a level and a deviation that cancels it.
+        A level that is always on, such as the intercept's, stays on.
         """
         (choice, birth, verdict), levels = jax.random.uniform(key, (3,)), self.company.levels
         siblings = self.members.siblings() & ~(counts.never | counts.always)[None]
-        candidates = siblings.any(1) & jnp.isfinite(log_odds)
+        candidates = siblings.any(1) & (log_odds > -jnp.inf)
         i = pick(choice, candidates * 1.0)
-        level, deviation = jnp.arange(len(candidates)) == i, take(siblings, i)
+        level, deviation = (jnp.arange(len(candidates)) == i) & (log_odds < jnp.inf), take(siblings, i)
         toggled, ratio = self.levels.toggle(birth, levels, log_odds)
         new_levels, k = select(level, toggled, levels), rows.in_slab ^ deviation[:, None]
         patterns = (self.settings.log_prior(self.scales, rows.scales, n) for n in (Counts.of(k), counts))
-        ratio = take(ratio, i) + jnp.where(deviation, jnp.subtract(*patterns), 0.0).sum()
+        ratio = jnp.where(level, ratio, 0.0).sum() + jnp.where(deviation, jnp.subtract(*patterns), 0.0).sum()
         options = (rows, levels), (self._with_levels(rows._replace(in_slab=k), new_levels), new_levels)
 
         def weigh(due: Array, row: Coefficient) -> tuple[Evidence, Array]:
