@@ -15,7 +15,7 @@ from jdss.core.loops import for_gpu
 from jdss.engine.chunk import CARDS
 
 DEVICES = ("auto", "cpu", "gpu")
-# A sweep on a GPU takes about as long for one chain as for hundreds. docs/performance.md has the figures.
+# A sweep on a GPU takes about as long for one chain as for hundreds. docs/gpu.md has the figures.
 CHAINS_PER_CORE_FOR_GPU = 16
 
 
