@@ -46,21 +46,26 @@ def resolve(
         note = f"Dropped {len(incomplete)} series with missing values: {locate(marked, most=100)}."
         return slice(0, len(y)), kept, [note]
 
-    complete = runs(~holes.any(axis=1))[::-1]
-    start, stop = max(complete, key=lambda run: observed[run[0] : run[1]].sum(), default=(0, 0))
-    usable = observed[start:stop].sum() >= 3
-    span = f"{row_name(y.index, start)} to {row_name(y.index, stop - 1)}"
-    if missing == "trim" and usable:
+    stretch, span = longest_stretch(marked, observed)
+    if missing == "trim" and span:
         note = (
             f"Trimmed the sample to {span}, the longest stretch without missing values in {locate(marked)}."
         )
-        return slice(start, stop), list(columns), [note]
-    trim = f"to 'trim' to keep only {span}, or " if usable else ""
+        return stretch, list(columns), [note]
+    trim = f"to 'trim' to keep only {span}, or " if span else ""
     raise ValueError(
         f"predictors have missing values (gaps): {locate(marked)}; "
-        + ("" if usable else "too few periods are complete to trim the sample, so ")
+        + ("" if span else "too few periods are complete to trim the sample, so ")
         + f"set the missing option {trim}to 'drop' to leave out {len(incomplete)} series"
     )
+
+
+def longest_stretch(holes: pd.DataFrame, counted: np.ndarray) -> tuple[slice, str]:
+    """The latest run of rows with no hole and the most that are `counted`; and its name, unless too short."""
+    stretches = [slice(*run) for run in runs(~holes.to_numpy().any(axis=1))[::-1]]
+    best = max(stretches, key=lambda rows: counted[rows].sum(), default=slice(0, 0))
+    span = f"{row_name(holes.index, best.start)} to {row_name(holes.index, best.stop - 1)}"
+    return best, span * bool(counted[best].sum() >= 3)
 
 
 def without_empty_ends(y: pd.Series, X: pd.DataFrame) -> tuple[slice, list[str]]:

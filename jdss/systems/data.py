@@ -14,14 +14,13 @@ from jdss.data.columns import (
     quoted,
     require_known,
     require_unique,
-    row_name,
-    runs,
     spans,
     with_text_names,
 )
 from jdss.data.design import INTERCEPT, Design
 from jdss.data.far_cells import far_cells
 from jdss.data.frames import as_pandas
+from jdss.data.gaps import longest_stretch
 from jdss.data.inputs import as_names, gather
 from jdss.data.lags import Column
 from jdss.data.periods import between
@@ -183,23 +182,21 @@ def _resolve_gaps(table: pd.DataFrame, missing: str) -> tuple[pd.DataFrame, list
     if blank.all():
         raise ValueError("every series is missing in every period")
     holes = pd.DataFrame(absent & ~blank[:, None], table.index, table.columns)
-    notes, index = [], table.index
+    notes = []
     if holes.to_numpy().any():
-        start, stop = max(runs(~holes.any(axis=1).to_numpy())[::-1], key=np.ptp, default=(0, 0))
-        usable = stop - start >= _FEWEST_PERIODS
-        span, incomplete = f"{row_name(index, start)} to {row_name(index, stop - 1)}", holes.any()
+        (stretch, span), incomplete = longest_stretch(holes, np.ones(len(table))), holes.any()
         if missing == "drop":
             table = table.loc[:, ~incomplete]
             notes.append(f"Dropped {incomplete.sum()} series with missing values: {locate(holes, 100)}.")
-        elif missing == "trim" and usable:
-            table, blank = table.iloc[start:stop], blank[start:stop]
+        elif missing == "trim" and span:
+            table, blank = table.iloc[stretch], blank[stretch]
             notes.append(f"Trimmed the sample to {span}, the longest stretch without missing values.")
         elif missing == "skip":
             notes.append(f"Each equation skips the periods that need a missing value: {locate(holes)}.")
         else:
             raise ValueError(
                 f"the series have missing values (gaps): {locate(holes)}; set the missing option "
-                + f"to 'trim' to keep only {span}, " * int(usable)
+                + f"to 'trim' to keep only {span}, " * bool(span)
                 + f"to 'drop' to leave out {incomplete.sum()} series, or to 'skip' to fit each equation "
                 "where its series are known"
             )

@@ -10,7 +10,7 @@ import xarray as xr
 from jdss.core.plain import from_plain, to_plain
 from jdss.engine.convergence import Verdict
 from jdss.priors.interface import Prior
-from jdss.results.base import dimensions
+from jdss.results.base import labelled_draws
 from jdss.results.index import build_index, coordinate, describe_index
 from jdss.results.migrations import upgraded
 from jdss.results.netcdf import as_stored, header, read_draws
@@ -47,10 +47,7 @@ def to_datatree(fit: Posterior) -> xr.DataTree:
     }
     for i, (draws, means, _, verdict, ending) in enumerate(fit.equations):
         labels = {"time": coordinate(fit.index), "predictor": np.array(system.names(i), dtype=str)}
-        chains, length = draws["beta"].shape[:2]
-        arrays = {name: (dimensions(name, array), array) for name, array in draws.items()}
-        numbers = {"chain": np.arange(chains), "draw": np.arange(length)}
-        groups[f"equation_{i}/posterior"] = as_stored(xr.Dataset(arrays, labels | numbers))
+        groups[f"equation_{i}/posterior"] = as_stored(labelled_draws(draws, **labels).transpose(..., "time"))
         groups[f"equation_{i}/posterior_means"] = xr.Dataset(
             {name: (("predictor", "time")[: mean.ndim], mean) for name, mean in means.items()}, labels
         )

@@ -1,6 +1,8 @@
 """Each loop over time as a kernel, against the plain loop: under Pallas's interpreter, and on a card."""
 
+from functools import reduce
 from types import SimpleNamespace
+from unittest import mock
 
 import jax
 import jax.numpy as jnp
@@ -51,7 +53,13 @@ def moved_levels(key, z, y):
     prior, on = TwoPart().build(*np.zeros((2, 6), bool)).levels, z[1, :6] > 0
     evidence, _ = levels.Evidence.of(autoregressions(z[:, :6])._replace(persistence=jnp.ones(6)), y)
     given = levels.Levels(on, jnp.zeros(6)), jnp.zeros(6), np.ones(6, bool), evidence, 1 - np.eye(6)
-    return levels.move_levels(key, prior, *given)
+    with mock.patch.object(levels, "lax", SimpleNamespace(**vars(jax.lax) | {"fori_loop": unrolled})):
+        return levels.move_levels(key, prior, *given)
+
+
+def unrolled(first, stop, body, start):
+    """A kernel inside a compiled loop would miss the interpreter."""
+    return reduce(lambda carry, i: body(jnp.array(i), carry), range(first, stop), start)
 
 
 def filtered_particles(chain):

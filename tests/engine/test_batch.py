@@ -54,7 +54,7 @@ BAD_INPUT = {
     "data set 1: .*is constant": lambda y, X: jdss.fit_batch([(y, X), (0 * y, X)]),
     "data set 'a': it must be a pair": lambda y, X: jdss.fit_batch({"a": X}),
     "one for each of 1 data sets": lambda y, X: jdss.fit_batch([(y, X)], seed=[1, 2]),
-    "takes no checkpoint": lambda y, X: jdss.fit_batch([(y, X)], checkpoint="run"),
+    "no option 'checkpoint'": lambda y, X: jdss.fit_batch([(y, X)], checkpoint="run"),
     "differ in their sizes": lambda y, X: run_many(
         [jdss.prepare(y, X), jdss.prepare(y[1:], X[1:])], [0, 0], Schedule(), [ignore] * 2
     ),

@@ -244,7 +244,7 @@ def test_damaged_and_foreign_files_are_refused_and_kept(tmp_path, finished):
         jdss.fit("y", table(), checkpoint=tmp_path)
     with pytest.raises(ValueError, match="cannot write the checkpoint"):
         jdss.fit("y", table(), checkpoint=tmp_path / "run" / "inside")
-    with pytest.raises(ValueError, match=r"only jdss\.fit"):
+    with pytest.raises(ValueError, match="no option 'checkpoint'"):
         jdss.backtest("y", table(), checkpoint=tmp_path / "other")
 
 

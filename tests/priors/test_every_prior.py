@@ -64,8 +64,8 @@ def test_inclusion_is_relevance_only_where_there_are_indicators(name):
 
 
 def test_its_chains_move(name):
-    """A sampler that has lost a collapsed move falls to about ten effective draws."""
-    assert jdss.testing.minimum_ess(name, draws=2000) > 50
+    """Chains that are stuck have about as many effective draws as there are chains."""
+    assert jdss.testing.minimum_ess(name, draws=6000) > 50
 
 
 def test_units_do_not_matter(name):

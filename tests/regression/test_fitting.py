@@ -82,8 +82,8 @@ def test_a_formula_transforms_and_drops_the_intercept():
 
 
 def test_exempt_predictors_stay_on_and_constant_ones_stay_still():
-    y, X, _ = simulate()
-    fit = jdss.fit(y, X + 5, exempt="x7", constant=["x2", "intercept"], **MEDIUM)
+    y, X, truth = simulate()
+    fit = jdss.fit(y + 5 * truth.sum(axis=1), X + 5, exempt="x7", constant=["x2", "intercept"], **MEDIUM)
     np.testing.assert_allclose(fit.inclusion[["intercept", "x7"]], 1)
     beta = fit.posterior["beta"]
     movement = (beta.max("time") - beta.min("time")).max(["chain", "draw"]).to_series()

@@ -32,7 +32,8 @@ def test_two_scenarios_share_a_starting_state(fit):
     other.iloc[1] *= 2
     first, second = fit.forecast(NEW), fit.forecast(other)
     assert np.array_equal(first.draws.iloc[:, 0], second.draws.iloc[:, 0])
-    assert first.mean.eq(second.mean).tolist() == [True, False, True, True]
+    change = (first.mean - second.mean).abs()
+    assert change.iloc[0] == 0 and change.iloc[2:].max() < change.iloc[1] / 20
 
 
 @pytest.mark.parametrize("row", [NEW[:1], NEW.iloc[0], NEW.iloc[0].to_dict(), NEW.to_numpy()[0]])

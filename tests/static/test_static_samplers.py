@@ -37,9 +37,7 @@ def statistics(model, state, data):
 
 
 @pytest.fixture
-def departures(monkeypatch):
-    monkeypatch.setattr(joint_distribution, "statistics", statistics)
-
+def departures():
     def run(spec, space, noise=NOISE, **options):
         """The last predictor is exempt. The harness leaves the fifth period unobserved."""
         prior = spec.build(np.array([False, False, True]), np.full(3, 2.0))
@@ -49,7 +47,7 @@ def departures(monkeypatch):
         if space == "periods":
             tuning = tuning._replace(gram=None) if isinstance(tuning, Tuning) else None
         model = Model(prior, Noise(jdss.ConstantVolatility(noise).build()))
-        return jdss.testing.departures(model, tuning, sweeps=8, replicates=4000, **options)
+        return jdss.testing.departures(model, tuning, watch=statistics, sweeps=8, replicates=4000, **options)
 
     return run
 
