@@ -3,7 +3,6 @@
 import atexit
 import gc
 import io
-import re
 import sys
 import warnings
 from collections.abc import Sequence
@@ -13,7 +12,6 @@ from typing import Annotated, Any
 
 import typer
 
-from jdss.cli.cache import FAULT, keep_compiled_code, remove_cut_entries
 from jdss.cli.decide import decide
 from jdss.cli.extend import extend
 from jdss.cli.forecast import forecast
@@ -47,7 +45,6 @@ def _about(
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status: 2 for bad input, 1 for a run that failed."""
-    keep_compiled_code()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for names that the terminal's encoding lacks
     if arguments is None:
@@ -56,7 +53,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning
-            warnings.filterwarnings("always", FAULT)
             warnings.simplefilter("default", ConvergenceWarning)  # as an error, it would cost the fit
             return app(list(arguments) or ["--help"], prog_name="jdss", standalone_mode=False) or 0
     except typer.TyperException as error:
@@ -80,7 +76,4 @@ def _collect_seldom() -> None:
 
 
 def _show_warning(message: Warning | str, *where: Any, **more: Any) -> None:
-    if fault := re.match(FAULT, str(message)):  # which costs only the time to compile again
-        remove_cut_entries(fault[1])
-    else:
-        complain("warning", message)
+    complain("warning", message)

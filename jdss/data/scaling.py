@@ -52,7 +52,7 @@ class Scaling(NamedTuple):
     def reduce(self, draws: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
         """A copy of draws, in the sampler's units."""
         beta = draws["beta"].astype(float)
-        beta[..., 0, :] -= self.y_centre - self.x_centre @ beta
+        beta[..., :1, :] -= self.y_centre - self.x_centre[None] @ beta
         beta *= (self.x_unit / self.y_unit)[:, None]
         return (
             draws

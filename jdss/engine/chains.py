@@ -24,6 +24,7 @@ from jdss.engine.chunk import (
     single_start,
 )
 from jdss.engine.devices import Cards, host_device, working_on
+from jdss.engine.padding import real_cells
 from jdss.engine.step import State
 
 # Told of each finished chunk: the chains, the position of its first draw, the draws, and its sweeps.
@@ -68,9 +69,14 @@ def seed_words(seed: int, chains: int) -> np.ndarray:
 def draw_size(job: Job) -> tuple[int, int]:
     """The coefficients in one stored draw of one chain, and its bytes at most. Nothing is compiled."""
     with jax.enable_x64(True):
-        state = single_start.eval_shape(np.zeros(2, np.uint32), job)
+        state = single_start.traceable.eval_shape(np.zeros(2, np.uint32), job)
         draw = jax.eval_shape(lambda m, s: record(m, s, s.paths.beta[:, 0]), job.model, state)
-    return draw["beta"].size, sum(array.size * array.dtype.itemsize for array in draw.values())
+    return draw["beta"].size, _real_bytes(job, draw, 0)
+
+
+def _real_bytes(job: Job, shapes: Arrays, leading: int) -> int:
+    empty = {name: np.broadcast_to(np.zeros((), a.dtype), a.shape) for name, a in shapes.items()}
+    return sum(array.nbytes for array in real_cells(job.model, empty, leading).values())
 
 
 def check_chains(count: int, cells: int) -> None:
@@ -142,12 +148,13 @@ class OnCores(Chains):
         super().__init__(job, count)
         words, self._place = seed_words(seed, count), host_device()
         with working_on():
-            self._seeds, job = jax.device_put((list(words[:, :2]), job), self._place)
-            self.states = [jax.device_put(single_start(w[2:], job), self._place) for w in words]
+            self._seeds, start = list(words[:, :2]), single_start.compiled(words[0, 2:], job)
+            self.states = [start(w[2:], job) for w in words]
             self.shape = self.states[0].paths.beta.shape
             self.pace = Pace.of(job, int(np.prod(self.shape)))
-            stored = self._call(0, job, 0, 0, 1)[2]  # compiles once, before several threads would each do so
-        self.draw_bytes = sum(array.nbytes for array in stored.values()) // self.pace.room
+            given = self._seeds[0], self.states[0], job, Counters(*np.zeros(3, int))
+            self._program = single_chunk.compiled(*given, room=self.pace.room)
+        self.draw_bytes = _real_bytes(job, self._program.out_info[2], 1) // self.pace.room
 
     def sweep(self, chunks: list[Chunk], sink: Sink, before: Arrays, keep: bool = True) -> Arrays:
         stop = Event()
@@ -187,9 +194,7 @@ class OnCores(Chains):
         self.sweeps = sweeps
 
     def _call(self, chain: int, job: Job, *counters: int) -> tuple:
-        return single_chunk(
-            self._seeds[chain], self.states[chain], job, Counters(*np.array(counters)), self.pace.room
-        )
+        return self._program(self._seeds[chain], self.states[chain], job, Counters(*np.array(counters)))
 
 
 class OnCards(Chains):
@@ -258,7 +263,7 @@ def compile_lanes(job: Job, cards: Cards, chains: int, room: int, jobs: int | No
 
     group, seed, number = () if jobs is None else (jobs,), np.zeros(2, np.uint32), np.int64(0)
     return lanes_chunk.lower(
-        *shapes((seed, single_start.eval_shape(seed, job)), (*group, chains)),
+        *shapes((seed, single_start.traceable.eval_shape(seed, job)), (*group, chains)),
         shapes(jax.tree.map(np.asarray, job), group),
         Counters(shapes(number, group), shapes(number, group), shapes(number, ())),
         room,

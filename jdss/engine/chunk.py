@@ -19,6 +19,7 @@ from jdss.core.loops import (
     put_next,
     select,
 )
+from jdss.core.programs import Program, program
 from jdss.engine.step import Model, State, initial_state, sweep
 
 Arrays = dict[str, Any]
@@ -88,10 +89,10 @@ def _strongly_typed(state: State) -> State:
     return jax.tree.map(lambda a: a.astype(a.dtype), state)
 
 
-single_start = jax.jit(_start, compiler_options={"xla_backend_optimization_level": 0})
+single_start = Program(_start, options={"xla_backend_optimization_level": 0})
 
 
-@partial(jax.jit, static_argnames="room", compiler_options=CPU_COMPILER_OPTIONS)
+@program("room", options=CPU_COMPILER_OPTIONS)
 def single_chunk(seed: Array, state: State, job: Job, counters: Counters, room: int) -> tuple:
     with fusing(True):
         return _chunk(seed, state, job, counters, room)

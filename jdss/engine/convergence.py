@@ -67,7 +67,7 @@ def _likely_spells(draws: dict[str, np.ndarray], among: np.ndarray, periods: int
 
 def relevance_error(relevance: np.ndarray) -> np.ndarray:
     """The Monte Carlo standard error of each predictor's average inclusion."""
-    batches = _batch_means(relevance).reshape(-1, relevance.shape[2])
+    batches = np.concatenate(_batch_means(relevance))
     return batches.std(0, ddof=1) / np.sqrt(len(batches))
 
 

@@ -5,9 +5,11 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
+from jdss.core.data import Data
 from jdss.engine.chains import Chains
 from jdss.engine.chunk import Arrays
-from jdss.engine.step import State
+from jdss.engine.padding import Size
+from jdss.engine.step import Model, State
 
 # Raise this when any sampler's state or tuning changes. Files of format 2 count as 0.
 STATE_VERSION = 1
@@ -21,6 +23,13 @@ class Ending(NamedTuple):
     @classmethod
     def of(cls, states: State, tuning: Any, stride: int) -> "Ending":
         return cls(_named(states, tuning)[0], int(stride))
+
+    def size(self, model: Model, data: Data) -> Size:
+        """A `Sizing`: these chains' own, which need not be today's usual one."""
+        beta = self.arrays.get("state.paths.parts.beta", self.arrays.get("state.paths.beta"))
+        if beta is None or beta.ndim != 3 or not getattr(model.prior, "pads", False):
+            return data.X.shape
+        return tuple(np.maximum(beta.shape[1:], data.X.shape))
 
     def restore(self, chains: Chains, sweeps: int) -> bool:
         """Put new chains where these stopped, after `sweeps` in all. They supply the trees' structure.

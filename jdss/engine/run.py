@@ -12,6 +12,7 @@ from jdss.engine.chains import Chains, Chunk, Pace, sweeps_in, usable_cores
 from jdss.engine.chunk import Arrays, Job
 from jdss.engine.convergence import Verdict, judge, relevance_error
 from jdss.engine.ending import Ending
+from jdss.engine.padding import real_cells
 from jdss.engine.step import State
 from jdss.engine.store import Store, capacity
 from jdss.options import Length, defaults
@@ -21,6 +22,8 @@ Progress = Callable[[str, int, int], None]
 # Rewrites new draws in place, in the units in which they are to be judged and kept.
 Present = Callable[[Arrays], None]
 
+# The run's means that a fit keeps. A dynamic prior gives `beta` and one of the two pairs.
+MEANS = ("beta", "in_slab", "ever_included", "sizeable", "ever_sizeable")
 MOST_CHAINS = 10_000
 MOST_SWEEPS = 100_000_000
 MOST_MEMORY = 10_000  # gigabytes
@@ -186,7 +189,7 @@ class Course:
     def receive(self, chains: slice, offset: int, new: Arrays, done: int) -> None:
         """A `Sink`, which several threads may call at once."""
         if self.keeping:
-            self._present(self.store.write(chains, offset, new))
+            self._present(self.store.write(chains, offset, real_cells(self.job.model, new)))
         self._report(done)
 
     def count(self, chunks: list[Chunk], sums: Arrays) -> None:
@@ -204,7 +207,14 @@ class Course:
     def result(self, states: State) -> Run:
         """`states` are the chains' last, as `Chains.gather` gives them."""
         means, ending = _means(self.sums, self.sweeps - self._inherited), self.ending(states)
-        return Run(self.store.draws(), means, self.sweeps, self._verdict, ending)
+        kept = {name: means[name] for name in MEANS if name in means}
+        return Run(
+            self.store.draws(),
+            means | real_cells(self.job.model, kept, 0),
+            self.sweeps,
+            self._verdict,
+            ending,
+        )
 
     def ending(self, states: State) -> Ending:
         return Ending.of(states, self.job.tuning, self.stride)
@@ -224,7 +234,7 @@ class Course:
         if self.planned == self._cap:
             self._verdict = judge(draws, cores, periods=self.periods)
             return
-        shortfall = relevance_error(draws["relevance"]).max() / self.schedule.precision
+        shortfall = relevance_error(draws["relevance"]).max(initial=0) / self.schedule.precision
         if shortfall <= 1 and judge(draws, cores, every=16, periods=self.periods).converged:
             verdict = judge(draws, cores, periods=self.periods)
             if verdict.converged:

@@ -28,6 +28,7 @@ class Model(NamedTuple):
     prior: PathPrior
     noise: Noise
     stored: DrawType = DrawType()
+    extent: Any = None  # the real predictors and periods, where there is padding
 
 
 class State(NamedTuple):

@@ -17,6 +17,7 @@ from jax.scipy.linalg import cho_solve
 from jaxtyping import Array, Float
 
 from jdss.core.loops import for_gpu, fused, fusing
+from jdss.core.programs import program
 
 _SWEEPS_AT_ONCE, _LOOKS = 2, 12  # so a round has at most 24 sweeps
 _GRADIENT_STEPS = 24  # in place of those two sweeps
@@ -212,7 +213,7 @@ def _implicit_jvp(primals: tuple[Array, ...], tangents: tuple[Array, ...]) -> tu
     return coef, lax.map(lambda row: tangent(*row), (coef, penalties, tangents[3]))
 
 
-@jax.jit
+@program()
 def solve_lasso(
     y: Float[Array, " T"], X: Float[Array, "T q"], penalties: Array, tolerance: Array, max_rounds: Array
 ) -> Solution:

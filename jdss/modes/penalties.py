@@ -1,6 +1,5 @@
 """`jdss.choose_penalty`: gradient descent on a cross-validated loss."""
 
-from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -12,6 +11,7 @@ from jaxtyping import Array
 
 from jdss.core.checks import require_count
 from jdss.core.loops import each
+from jdss.core.programs import program
 from jdss.core.warnings import ConvergenceWarning, warn
 from jdss.engine.devices import working_on
 from jdss.modes.api import MAX_ROUNDS, TOLERANCE, checked_data, lasso, ridge
@@ -53,14 +53,16 @@ def choose_penalty(
         grid = (X**2).sum(0).mean() * np.geomspace(1e3, 1e-6, _GRID)
     shape = X.shape[1:] * bool(per_coefficient)
     with working_on():
-        penalty, loss, solved = map(np.array, _search(y, X, training, grid, method, shape, int(steps)))
+        penalty, loss, solved = map(
+            np.array, _search(y, X, training, grid, method=method, shape=shape, steps=int(steps))
+        )
     if not solved:
         message = "some fits in the cross-validation did not converge, so the penalty may not be the best"
         warn(message, ConvergenceWarning)
     return PenaltyChoice(penalty[()], METHODS[method](y, X, penalty), float(loss * np.mean(y**2)))
 
 
-@partial(jax.jit, static_argnames=("method", "shape", "steps"))
+@program("method", "shape", "steps")
 def _search(
     y: Array, X: Array, training: Array, grid: Array, method: str, shape: tuple[int, ...], steps: int
 ) -> tuple[Array, Array, Array]:

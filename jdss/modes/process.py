@@ -20,6 +20,7 @@ from jax.nn import sigmoid
 from jaxtyping import Array
 
 from jdss.core.loops import for_gpu, select
+from jdss.core.programs import program
 from jdss.core.statespace.diagonal import Paths, Series
 from jdss.modes.path_equations import Curvature, earlier, later
 from jdss.modes.process_start import find_start
@@ -171,7 +172,7 @@ def _implicit_jvp(
     return point, jax.jvp(Posterior.at, (posterior, beta), (change, move))[1]
 
 
-@jax.jit
+@program()
 def solve_process(
     y: Series,
     X: Paths,

@@ -1,11 +1,12 @@
 """The minimum of RSS + Σ penalty_j β_j²."""
 
-import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
+from jdss.core.programs import program
 
-@jax.jit
+
+@program()
 def solve_ridge(y: Float[Array, " T"], X: Float[Array, "T q"], penalty: Array) -> Float[Array, " q"]:
     """`jnp.linalg.solve` differentiates the equations that it solves, not its factorisation."""
     periods, predictors = X.shape

@@ -9,6 +9,7 @@ from jaxtyping import Array, ArrayLike
 from jdss.data.design import Design, build_design
 from jdss.data.scaling import Scaling
 from jdss.engine.chunk import Job
+from jdss.engine.padding import own_size
 from jdss.engine.run import Schedule
 from jdss.options import FitOptions, Layout, Length, ModelOptions, Posing, only, takes
 from jdss.regression.model import Specification, check_size
@@ -64,7 +65,7 @@ class Prepared(Job):
 def prepare(y: Any, X: Any = None, **options: Unpack[Posing]) -> Prepared:
     """Pose the regression of `jdss.fit`, for running its sweep in your own JAX code."""
     design = build_design(y, X, **only(Layout, options))
-    job, scaling = specify(design, options).job(*design.arrays)
+    job, scaling = specify(design, options).job(*design.arrays, own_size)
     prepared = Prepared(*job)
     prepared.names, prepared.scaling = design.names, scaling
     return prepared

@@ -14,6 +14,7 @@ from jax import lax
 from jaxtyping import Array, PRNGKeyArray
 
 from jdss.core.loops import CPU_COMPILER_OPTIONS, each, fused, fusing, recur
+from jdss.core.programs import Program
 from jdss.core.statespace.diagonal import (
     Diagonal,
     Period,
@@ -25,6 +26,7 @@ from jdss.core.statespace.diagonal import (
 )
 from jdss.data.scaling import Scaling
 from jdss.engine.devices import working_on
+from jdss.engine.padding import filled, rounded
 from jdss.engine.step import Model
 from jdss.noise.serial import Links
 from jdss.priors.interface import Levelled
@@ -46,6 +48,12 @@ class Problem(NamedTuple):
     feedback: Array  # horizon by predictor; zero where the predictor is known
     lag: Array
     priority: Array  # by predictor, what its prior variance counts for
+
+    def padded(self, extra: int, earlier: int) -> "Problem":
+        """With `extra` predictors that are zero, and gaps before the first period."""
+        before, beside = (earlier, 0), (0, extra)
+        widths = before, before, [before, beside], [(0, 0), beside], beside, beside
+        return Problem._make(map(np.pad, self, widths, strict=True))
 
 
 def predict(
@@ -78,8 +86,18 @@ def predict(
     """
     chains, length, predictors, periods = draws["beta"].shape
     problem = pose(scaling, y, X, np.zeros(predictors, int) if own_lag is None else own_lag, intercept)
-    wanted = slice(periods if first is None else first, len(X))
-    width = _width(draws["relevance"])
+    earlier = 0
+    if getattr(model.prior, "pads", False):  # its paths are stationary, so they may as well begin earlier
+        earlier, extra = (
+            rounded(max(periods, 32)) - periods,
+            max(rounded(predictors) - predictors, -predictors % 8),
+        )
+        model, problem = (
+            model._replace(prior=model.prior.padded(extra).lengthened(earlier)),
+            problem.padded(extra, earlier),
+        )
+    wanted = slice(earlier + (periods if first is None else first), earlier + len(X))
+    width = _width(draws["relevance"], predictors := len(problem.lag))
     wider = _WIDER_ON_A_GPU if devices else 1
     count, size = (
         chains * length,
@@ -92,7 +110,8 @@ def predict(
         for start in range(0, count, size):
             numbers = np.minimum(np.arange(start, start + size), count - 1)
             batch = scaling.reduce({name: array[np.divmod(numbers, length)] for name, array in draws.items()})
-            new = np.asarray(_predict_batch(words, numbers, batch, model, problem, width))
+            batch = filled(batch, predictors, earlier)
+            new = np.asarray(_predict_batch(words, numbers, batch, model, problem, width=width))
             result[:, numbers] = new[:, :, wanted].swapaxes(0, 1)
     centres, deviations, simulated = result * scaling.y_unit
     if not (np.abs([centres, deviations]) < 1e150).all():
@@ -123,10 +142,10 @@ def pose(scaling: Scaling, y: np.ndarray, X: np.ndarray, own_lag: np.ndarray, in
     return Problem._make(arrays)
 
 
-def _width(relevance: np.ndarray) -> int:
+def _width(relevance: np.ndarray, predictors: int) -> int:
     """How many paths to integrate out: a power of two that covers those that are on in any one draw."""
     on = max(FEWEST_INTEGRATED, int((relevance > 0).sum(-1).max()))
-    return min(1 << (on - 1).bit_length(), MOST_INTEGRATED, relevance.shape[-1])
+    return min(1 << (on - 1).bit_length(), MOST_INTEGRATED, predictors)
 
 
 def predict_lanes(
@@ -141,7 +160,7 @@ def predict_lanes(
         return each(one, (numbers, draws))
 
 
-_predict_batch = jax.jit(predict_lanes, static_argnames="width", compiler_options=CPU_COMPILER_OPTIONS)
+_predict_batch = Program(predict_lanes, ("width",), CPU_COMPILER_OPTIONS)
 
 
 def _predict_draw(

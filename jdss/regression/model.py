@@ -12,6 +12,7 @@ from jdss.core.plain import Absent, Stored, arguments_of, to_plain
 from jdss.data.scaling import Scaling
 from jdss.engine.chunk import Job
 from jdss.engine.draw_type import draw_type
+from jdss.engine.padding import Sizing, padded, usual_size
 from jdss.engine.step import Model
 from jdss.noise.spec import ERRORS, VOLATILITIES, Errors, Volatility, build_noise
 from jdss.options import ModelOptions, defaults
@@ -83,9 +84,12 @@ class Specification(Stored):
         )
         return Model(prior.suited(context), build_noise(self.volatility, self.errors, data)), data, scaling
 
-    def job(self, y: np.ndarray, X: np.ndarray, names: Sequence[str], intercept: bool) -> tuple[Job, Scaling]:
+    def job(
+        self, y: np.ndarray, X: np.ndarray, names: Sequence[str], intercept: bool, size: Sizing = usual_size
+    ) -> tuple[Job, Scaling]:
         check_size(*X.shape)
         model, data, scaling = self.posed(y, X, names, intercept)
+        model, data = padded(model, data, size(model, data))
         return Job(model._replace(stored=draw_type(y, X)), data, model.prior.first_tuning(data)), scaling
 
     def _exempt(self, names: Sequence[str], intercept: bool) -> np.ndarray:

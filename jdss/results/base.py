@@ -17,12 +17,11 @@ from jdss.engine.chains import usable_cores
 from jdss.engine.convergence import Verdict, judge
 from jdss.engine.diagnostics import rhat_and_ess
 from jdss.engine.ending import Ending
+from jdss.engine.padding import dimensions
 from jdss.results.netcdf import write
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-_BY_TIME = {"sigma2", "outlier_scale"}
 
 
 class Fitted[Table: (pd.Series, pd.DataFrame)](ABC):
@@ -160,11 +159,6 @@ class OneResponse[Table: (pd.Series, pd.DataFrame)](Fitted[Table]):
     def _position(self, predictor: Any) -> int:
         require_known([str(predictor)], self.design.names)
         return self.design.names.index(str(predictor))
-
-
-def dimensions(name: str, array: np.ndarray) -> tuple[str, ...]:
-    """Of one of `Fit.draws`."""
-    return ("chain", "draw", *(("time",) if name in _BY_TIME else ("predictor", "time")))[: array.ndim]
 
 
 def labelled_draws(draws: dict[str, np.ndarray], time: Any, predictor: Any) -> xr.Dataset:

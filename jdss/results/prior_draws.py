@@ -1,6 +1,5 @@
 """Draws of the coefficients from their prior, for the prior odds in a Bayes factor."""
 
-from functools import partial
 from typing import Any
 
 import jax
@@ -9,6 +8,7 @@ from jax import lax
 from jaxtyping import Array, PRNGKeyArray
 
 from jdss.core.loops import CPU_COMPILER_OPTIONS
+from jdss.core.programs import program
 from jdss.data.scaling import Scaling
 from jdss.engine.devices import working_on
 
@@ -16,7 +16,7 @@ _FEWEST, _MOST = 4000, 100_000
 _WORK, _BATCH = 20_000_000, 200_000  # in cells; a predictor's own parameters count as ten periods
 
 
-@partial(jax.jit, static_argnames=("periods", "batch", "batches"), compiler_options=CPU_COMPILER_OPTIONS)
+@program("periods", "batch", "batches", options=CPU_COMPILER_OPTIONS)
 def _simulate(key: PRNGKeyArray, prior: Any, period: Array, periods: int, batch: int, batches: int) -> Array:
     one = jax.vmap(lambda key: prior.simulate(key, periods).beta[:, period])
     return lax.map(one, jax.random.split(key, (batches, batch)))

@@ -18,14 +18,13 @@ from jdss.engine.chains import Chains, check_chains, start_chains, usable_cores
 from jdss.engine.checkpoint import Checkpoint
 from jdss.engine.chunk import Arrays, Job
 from jdss.engine.devices import choose_devices
+from jdss.engine.padding import usual_size
 from jdss.engine.progress import progress_bar
-from jdss.engine.run import Course, Progress, Run, Schedule, finish
+from jdss.engine.run import MEANS, Course, Progress, Run, Schedule, finish
 from jdss.options import Budget, ExtendOptions, Location, defaults, takes
 from jdss.results.base import Fitted, OneResponse
 from jdss.results.storage import to_datatree
 
-# The run's means that a fit keeps. A dynamic prior gives `beta` and one of the two pairs.
-MEANS = ("beta", "in_slab", "ever_included", "sizeable", "ever_sizeable")
 NO_ENDING = (
     "this fit cannot be extended, because it does not hold its chains' last states, as a file of format "
     "version 1 does not, nor a static fit or a system of version 2: fit again with more draws"
@@ -87,7 +86,8 @@ class Plan[Result: Sampled]:
         seed: int,
         earlier: R | None = None,
     ) -> "Plan[R]":
-        seed, (job, scaling) = require_count("seed", seed, 0), specification.job(*design.arrays)
+        size = earlier.ending.size if earlier and earlier.ending else usual_size
+        seed, (job, scaling) = require_count("seed", seed, 0), specification.job(*design.arrays, size)
         check_chains(schedule.chains, job.data.X.size)
         return Plan(kind, design, specification, schedule, seed, job, scaling, earlier)
 

@@ -51,8 +51,10 @@ class StaticSpecification(Stored):
         """With a value for the prior's default scale, so that a later default cannot change it."""
         return replace(self, prior=self.prior.resolved()) if isinstance(self.prior, StaticSpikeSlab) else self
 
-    def job(self, y: np.ndarray, X: np.ndarray, names: Sequence[str], intercept: bool) -> tuple[Job, Scaling]:
-        """For a prior that is sampled. `X` has a column of ones first if there is an intercept."""
+    def job(
+        self, y: np.ndarray, X: np.ndarray, names: Sequence[str], intercept: bool, *_: Any
+    ) -> tuple[Job, Scaling]:
+        """For a prior that is sampled. It is never padded. With an intercept, `X` begins with ones."""
         if isinstance(self.prior, Conjugate):
             raise ValueError("the conjugate posterior is exact, and has no sampler")
         _check_size("the smaller of the numbers of periods and predictors", min(X.shape))

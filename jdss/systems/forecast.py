@@ -181,7 +181,7 @@ def make_forecast(
     covariance, futures = np.zeros((steps, series, series)), []
     for i, size in enumerate(padded_sizes([*map(system.size, range(series))], len(system.Y))):
         padded = padded_equation(system, specifications[i], i, size)
-        futures.append(simulate_futures(padded, equations[i].last(size), steps, count, (seed, i)))
+        futures.append(simulate_futures(padded, equations[i].last(), steps, count, (seed, i)))
         links = futures[i].coefficients[..., system.size(0) :].mT
         extend_mean(covariance, links.mean(0, dtype=float), links, futures[i].variance.mean(0))
     return SystemForecast(system, tuple(futures), covariance, seed)

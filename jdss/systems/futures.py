@@ -6,7 +6,6 @@ the mixture of those normals.
 """
 
 from collections.abc import Iterator, Sequence
-from functools import partial
 from typing import NamedTuple
 
 import jax
@@ -15,9 +14,11 @@ import numpy as np
 from jaxtyping import Array
 from scipy.special import logsumexp
 
+from jdss.core.programs import program
 from jdss.core.statespace.diagonal import Diagonal
 from jdss.engine.chunk import Arrays
 from jdss.engine.devices import working_on
+from jdss.engine.padding import filled
 from jdss.engine.step import Model
 from jdss.noise.outliers import MEAN_INFLATION
 from jdss.priors.interface import Levelled
@@ -62,21 +63,24 @@ def count_futures(steps: int, series: int, paths: int) -> int:
 
 
 def simulate_futures(equation: Padded, last: Arrays, steps: int, count: int, seed: Sequence[int]) -> Futures:
-    """`last` is the stored draws along one axis, padded, and cut to their last period."""
+    """`last` is the stored draws along one axis, cut to their last period."""
     horizon, scaling, stored = padded_horizon(steps), equation.scaling, last["beta"].dtype
-    last, picks = scaling.reduce(last), evenly(len(last["beta"]), count)
+    last = filled(scaling.reduce(last), len(equation.job.data.X))
+    picks = evenly(len(last["beta"]), count)
     words, parts = np.random.SeedSequence(seed).generate_state(2), []
     with working_on():
         for numbers in np.arange(count).reshape(-1, _BATCH):
             batch = {name: array[picks[numbers]] for name, array in last.items()}
-            beta, *variances = map(np.array, _ahead(words, numbers, batch, equation.job.model, horizon))
-            scaling.restore_coefficients(beta)
-            beta = beta[:, : equation.size, :steps].mT.astype(stored)
+            beta, *variances = map(
+                np.array, _ahead(words, numbers, batch, equation.job.model, horizon=horizon)
+            )
+            scaling.restore_coefficients(beta := beta[:, : equation.size, :steps])
+            beta = beta.mT.astype(stored)
             parts.append([beta, *(variance[:, :steps] * scaling.y_unit**2 for variance in variances)])
     return Futures(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-@partial(jax.jit, static_argnames="horizon", compiler_options={"xla_backend_optimization_level": 1})
+@program("horizon", options={"xla_backend_optimization_level": 1})
 def _ahead(words: Array, numbers: Array, draws: Arrays, model: Model, horizon: int) -> tuple[Array, ...]:
     def one(number: Array, draw: Arrays) -> tuple[Array, ...]:
         key = jax.random.fold_in(jax.random.wrap_key_data(words, impl="threefry2x32"), number)

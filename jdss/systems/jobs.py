@@ -7,7 +7,8 @@ import numpy as np
 
 from jdss.core.checks import require_positive
 from jdss.data.scaling import Scaling
-from jdss.engine.chunk import Arrays, Job
+from jdss.engine.chunk import Job
+from jdss.engine.padding import Sizing, padded, usual_size
 from jdss.engine.run import MOST_MEMORY
 from jdss.engine.step import DrawType
 from jdss.engine.store import FEWEST_KEPT
@@ -22,38 +23,38 @@ _WORTH_COMPILING = 100_000  # padded cells that a further size must spare, over 
 
 
 class Padded(NamedTuple):
-    """An equation whose first `size` predictors are real. The others are zero."""
+    """An equation's job, and the scaling of its real predictors."""
 
     job: Job
     scaling: Scaling
-    size: int
+
+    @property
+    def size(self) -> int:
+        return len(self.scaling.x_unit)
 
     def storing(self, stored: DrawType) -> "Padded":
         return self._replace(job=self.job._replace(model=self.job.model._replace(stored=stored)))
 
-    def present(self, draws: Arrays) -> None:
-        """Restore the units. With no relevance, the padding is neither judged nor waited for."""
-        draws["relevance"][..., self.size :] = 0
-        self.scaling.restore(draws)
-
 
 def pad(
-    specification: Specification, y: np.ndarray, X: np.ndarray, names: Sequence[str], intercept: bool, to: int
+    specification: Specification,
+    y: np.ndarray,
+    X: np.ndarray,
+    names: Sequence[str],
+    intercept: bool,
+    to: int,
+    size: Sizing = usual_size,
 ) -> Padded:
-    """The prior is built at the equation's own size, on which its defaults depend, and only then padded."""
-    size = len(names)
-    if size == 0:  # a prior needs a predictor, and one that is zero has no effect
+    """To at least `to` predictors. The prior is built first, as its defaults depend on the real number."""
+    real = len(names)
+    if real == 0:  # a prior needs a predictor, and one that is zero has no effect
         X, names = np.zeros((len(y), 1)), [""]
-    extra = to - len(names)
-    model, _, scaling = specification.posed(y, X, names, intercept)
+    model, data, scaling = specification.posed(y, X, names, intercept)
+    model, data = padded(model, data, size(model, data._replace(X=np.empty((max(to, 1), len(y))))))
     # An equation's errors are the shocks whose covariance is wanted, so they are taken to be independent.
-    model = model._replace(prior=model.prior.padded(extra), noise=model.noise._replace(serial=None))
-    scaling = scaling._replace(
-        x_centre=np.pad(scaling.x_centre, (0, extra)),
-        x_unit=np.pad(scaling.x_unit, (0, extra), constant_values=1.0),
-    )
-    data = scaling.data(y, np.pad(X, ((0, 0), (0, extra))))
-    return Padded(Job(model, data, model.prior.first_tuning(data)), scaling, size)
+    model = model._replace(noise=model.noise._replace(serial=None), extent=np.array([real, len(y)]))
+    scaling = scaling._replace(x_centre=scaling.x_centre[:real], x_unit=scaling.x_unit[:real])
+    return Padded(Job(model, data, model.prior.first_tuning(data)), scaling)
 
 
 def padded_sizes(sizes: Sequence[int], periods: int) -> list[int]:

@@ -14,6 +14,7 @@ from jdss.engine.chains import check_chains, draw_size, start_chains, usable_cor
 from jdss.engine.checkpoint import Checkpoint
 from jdss.engine.devices import choose_devices
 from jdss.engine.draw_type import draw_type
+from jdss.engine.padding import usual_size
 from jdss.engine.progress import progress_bar
 from jdss.engine.run import Course, Progress, Run, Schedule, finish
 from jdss.options import Location
@@ -41,8 +42,10 @@ def sample(
     devices = choose_devices(options["device"], count * schedule.chains, usable_cores())
     stored = max(draw_type(*system.regression(i)) for i in range(count))
     sizes = padded_sizes([*map(system.size, range(count))], periods)
+    sizings = [e.ending.size if e.ending else usual_size for e in earlier] or [usual_size] * count
     padded = [
-        padded_equation(system, specifications[i], i, size).storing(stored) for i, size in enumerate(sizes)
+        padded_equation(system, specifications[i], i, sizes[i], sizings[i]).storing(stored)
+        for i in range(count)
     ]
     working, room = share_memory(options["memory"], schedule.chains, *_draw_bytes(system, padded[-1]))
     schedule = replace(schedule, memory=working)
@@ -62,9 +65,9 @@ def sample(
             if before and before.verdict.converged and not schedule.draws:
                 return before
             chains = start_chains(padded[i].job, schedule.chains, seeds[i], devices)
-            course = Course(padded[i].job, schedule, chains.draw_bytes, padded[i].present, labelled)
+            course = Course(padded[i].job, schedule, chains.draw_bytes, padded[i].scaling.restore, labelled)
             if before:
-                before.hand_on(course, chains, sizes[i])
+                before.hand_on(course, chains)
             result = finish(chains, course, files[i].drive) if files else finish(chains, course)
             return Equation.of(result, padded[i], before)
 
@@ -88,7 +91,7 @@ def _draw_bytes(system: System, largest: Padded) -> tuple[int, int]:
     """One stored draw of the whole system, at most, and one of its largest equation."""
     working, count = draw_size(largest.job)[1], len(system.series)
     # A draw's noise takes under 20 bytes a period whatever the equation's size. The rest is by predictor.
-    return -(-working * system.paths // largest.size) + 20 * count * len(system.Y), working
+    return -(-working * system.paths // max(1, largest.size)) + 20 * count * len(system.Y), working
 
 
 def _checkpoints(
@@ -126,6 +129,6 @@ def _together(
     """
     for _, group in groupby(range(len(padded)), lambda i: len(padded[i].job.data.X)):
         jobs, own_seeds, presents = zip(
-            *((padded[i].job, seeds[i], padded[i].present) for i in group), strict=True
+            *((padded[i].job, seeds[i], padded[i].scaling.restore) for i in group), strict=True
         )
         yield from run_many(jobs, own_seeds, schedule, presents, devices, progress, memory=memory)

@@ -1,6 +1,6 @@
 """A two-state Markov chain k that picks the loading of a scalar state: y_t = z_t(k_t) b_t + N(0, 1)."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -24,13 +24,27 @@ class Chain(NamedTuple):
     start: Array
     entry: Array
     exit: Array
+    padding: Any = 0  # so many last periods repeat the one before them
+
+    def clock(self, periods: int) -> Array:
+        """For each period, the real one that it is or repeats."""
+        return jnp.minimum(jnp.arange(periods), periods - 1 - self.padding)
+
+    def real(self, counts: "Counts") -> "Counts":
+        """Without the padding."""
+        ends_on = counts.first + counts.entries > counts.exits
+        return counts._replace(
+            stays_off=counts.stays_off - self.padding * ~ends_on,
+            stays_on=counts.stays_on - self.padding * ends_on,
+        )
 
     def log_transitions(self) -> Float[Array, "2 2"]:
         """From the row's state to the column's."""
         return log_sigmoid(jnp.stack([-self.entry, self.entry, self.exit, -self.exit])).reshape(2, 2)
 
     def log_probability(self, counts: "Counts") -> Array:
-        (off, on), (waits, enters), (stays, exits) = map(log_sides, self)
+        counts = self.real(counts)
+        (off, on), (waits, enters), (stays, exits) = map(log_sides, self[:3])
         terms = (
             (counts.entries, enters),
             (counts.stays_off, waits),
@@ -177,5 +191,6 @@ def single_site_sweep(
 def _transitions(chain: Chain, periods: int) -> Float[Array, "T 2 2"]:
     """Probabilities of k_t given k_t−1, the first period's being the same from either state."""
     start = jax.nn.sigmoid(jnp.stack([-chain.start, chain.start]))
-    first = jnp.arange(periods)[:, None, None] == 0
-    return jnp.where(first, start[None, None], jnp.exp(chain.log_transitions())[None])
+    time, usual = jnp.arange(periods)[:, None, None], jnp.exp(chain.log_transitions())
+    later = jnp.where(time < periods - chain.padding, usual[None], jnp.eye(2)[None])
+    return jnp.where(time == 0, start[None, None], later)

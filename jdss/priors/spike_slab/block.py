@@ -184,11 +184,12 @@ class Block(NamedTuple):
         """
         cut = (tuning.cuts[:-1] <= dice.choice).sum()
         weights = jnp.where(self.present, take(tuning.suspects, cut)[self.members], 0.0)
+        time = take(self.settings.law.chain, jnp.array(0)).clock(len(self.y))
 
         def flip(n: Array, carry: tuple[Traits, Array]) -> tuple[Traits, Array]:
             i = pick(take(dice.own, n), weights)
             row, x = take((carry[0], self.settings.x), i)
-            k, hastings = flip_run(take(dice.own, 2 + n), row.in_slab, cut)
+            k, hastings = flip_run(take(dice.own, 2 + n), row.in_slab, cut, time)
             new = Traits.of(row.scales, k, x)
             scales = self.prior.carry_over(row.scales, ~row.counts.never, ~new.counts.never)
             hastings = jnp.where(take(self.present, i), hastings, -jnp.inf)

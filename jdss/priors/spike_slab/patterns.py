@@ -60,6 +60,7 @@ class PatternLaw(NamedTuple):
         kind, static = choice % 3, choice >= 3
         first = jax.random.logistic(keys[1], kind.shape) < self.chain.start
         k = jnp.concatenate([first[..., None], self.chain.simulate(keys[2], first, periods - 1)], -1)
+        k = k[..., self.chain._replace(padding=jnp.ravel(self.chain.padding)[0]).clock(periods)]
         return kind, static, jnp.where((kind == SWITCHING)[..., None], k, (kind == ALWAYS)[..., None])
 
 
@@ -69,6 +70,8 @@ class PatternPrior(NamedTuple):
     constant: Any  # static, and never or always on
     drifting: Any  # never static
     absent: Any  # padding: never on, and no evidence on the rates
+    padding: Any = np.int32(0)  # as in `Chain`
+    added: Any = np.int32(0)  # the last predictors, which are padding
 
     def law(self, rates: Rates) -> PatternLaw:
         def sides(logit: Array, forced: ArrayLike, value: float) -> tuple[Array, Array]:
@@ -84,12 +87,16 @@ class PatternPrior(NamedTuple):
             jnp.stack([never + a, relevant + always + b, relevant + switching + b], -1)
             for a, b in zip(idle, busy, strict=True)
         )
-        chain = Chain(*(jnp.broadcast_to(logit, never.shape) for logit in rates[3:]))
+        chain = Chain(*(jnp.broadcast_to(a, never.shape) for a in (*rates[3:], self.padding)))
         return PatternLaw(drifting, static, chain)
 
     def padded(self, extra: int) -> "PatternPrior":
-        masks = [np.pad(mask, (0, extra)) for mask in self[1:-1]]
-        return PatternPrior._make([self.rates, *masks, np.pad(self.absent, (0, extra), constant_values=True)])
+        masks = {name: np.pad(getattr(self, name), (0, extra)) for name in ("exempt", "constant", "drifting")}
+        absent = np.pad(self.absent, (0, extra), constant_values=True)
+        return self._replace(**masks, absent=absent, added=np.int32(self.added + extra))
+
+    def lengthened(self, padding: int) -> "PatternPrior":
+        return self._replace(padding=np.int32(padding))
 
     def draw_rates(self, key: PRNGKeyArray, kind: Array, static: Array, n: Counts, shared: bool) -> Rates:
         relevant, switching = kind != NEVER, kind == SWITCHING

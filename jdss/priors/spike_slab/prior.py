@@ -75,7 +75,7 @@ class SpikeSlabPrior:
             common = state.common
         scales, kind, rates, common = fused(self.draw_shared, keys[1], law, common, counts, rows.scales)
         state = SpikeSlabState(scales, rows.in_slab, rows.beta, kind, rates, common)
-        relevance = counts.periods_on / len(data.y)
+        relevance = law.chain.real(counts).periods_on / (len(data.y) - self.patterns.padding)
         info = {"relevance": relevance, "ever_included": ~counts.never, "in_slab": rows.in_slab}
         return state, shift, info | {"scale_moves": tally}
 
@@ -85,18 +85,26 @@ class SpikeSlabPrior:
         """The kinds, and given them the rates and the typical drift, which some scales follow."""
         keys, prior = jax.random.split(key, 3), self.scales._replace(common=common)
         kind = draw_kind(keys[0], law.by_kind(counts, scales.static) + prior.log_density(scales))
-        rates = self.patterns.draw_rates(keys[1], kind, scales.static, counts, self.shared)
+        rates = self.patterns.draw_rates(keys[1], kind, scales.static, law.chain.real(counts), self.shared)
         common, scales = prior.move_common(keys[2], scales, kind != NEVER)
         return scales, kind, rates, common
 
     def padded(self, extra: int) -> "SpikeSlabPrior":
         return replace(self, patterns=self.patterns.padded(extra))
 
+    @property
+    def pads(self) -> bool:
+        """The published sweep visits every predictor, and its patterns know of no padding."""
+        return self.sampler == "default"
+
+    def lengthened(self, padding: int) -> "SpikeSlabPrior":
+        return replace(self, patterns=self.patterns.lengthened(padding))
+
     def first_tuning(self, data: Data) -> Tuning:
-        return tuning.first_tuning(data)
+        return tuning.first_tuning(tuning.unpadded(self.patterns, data, {})[0]).padded(*data.X.shape)
 
     def retune(self, tuned: Tuning, data: Data, means: dict[str, np.ndarray]) -> Tuning:
-        return tuning.retune(tuned, data, means)
+        return tuning.retune(tuned, *tuning.unpadded(self.patterns, data, means)).padded(*data.X.shape)
 
     def record(self, state: SpikeSlabState) -> dict[str, Array]:
         spike, slab = self.scales.log_variances(state.scales)

@@ -40,6 +40,24 @@ class Tuning(NamedTuple):
     cuts: Any  # the distribution function of the period at which a spell is cut
     suspects: Any  # time by predictor: weights for choosing whose spell
 
+    def padded(self, predictors: int, periods: int) -> "Tuning":
+        """To so many. The padding is never visited, and no spell is cut there."""
+        longer, wider = np.subtract((periods, predictors), self.suspects.shape)
+        attention = np.pad(self.attention.reshape(-1, predictors - wider), [(0, 0), (0, wider)]).ravel()
+        cuts, suspects = (
+            np.pad(self.cuts, (0, longer), "edge"),
+            np.pad(self.suspects, [(0, longer), (0, wider)]),
+        )
+        return self._replace(attention=attention, cuts=cuts, suspects=suspects)
+
+
+def unpadded(patterns: Any, data: Data, means: dict[str, np.ndarray]) -> tuple[Data, dict[str, np.ndarray]]:
+    """The real cells, by a `PatternPrior`'s account. Tuning looks at these alone."""
+    predictors, periods = len(data.X) - patterns.added, len(data.y) - patterns.padding
+    cut = {name: mean[(slice(predictors), slice(periods))[: mean.ndim]] for name, mean in means.items()}
+    cut |= {name: means[name][:size] for name, size in (("residual", periods), ("scale_moves", 2)) if means}
+    return Data(data.y[:periods], data.X[:predictors, :periods], data.observed[:periods]), cut
+
 
 def first_tuning(data: Data) -> Tuning:
     """Early sweeps are few and must find the predictors, so they look further afield."""

@@ -1,7 +1,7 @@
 """The two-part prior as the engine sees it."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, cast
+from typing import Any, ClassVar, NamedTuple, cast
 
 import jax
 import jax.numpy as jnp
@@ -16,7 +16,7 @@ from jdss.priors.interface import Levelled
 from jdss.priors.spike_slab.patterns import ALWAYS, NEVER, SWITCHING, PatternLaw, PatternPrior, Rates
 from jdss.priors.spike_slab.prior import SpikeSlabPrior, SpikeSlabState
 from jdss.priors.spike_slab.sweep import Workload
-from jdss.priors.spike_slab.tuning import Tuning
+from jdss.priors.spike_slab.tuning import Tuning, unpadded
 from jdss.priors.two_part import tuning
 from jdss.priors.two_part.levels import LevelPrior, Levels
 from jdss.priors.two_part.pilot import Pilot, Units, least_squares
@@ -61,6 +61,14 @@ class DeviationPatterns(NamedTuple):
     def exempt(self) -> Any:
         return self.plain.exempt
 
+    @property
+    def padding(self) -> Any:
+        return self.plain.padding
+
+    @property
+    def added(self) -> Any:
+        return self.plain.added
+
     def law(self, rates: Rates) -> PatternLaw:
         drifting, static, chain = self.plain.law(select(self.intercept, self.intercept_rates, rates))
         always = jnp.arange(3) == ALWAYS
@@ -74,6 +82,9 @@ class DeviationPatterns(NamedTuple):
     def padded(self, extra: int) -> "DeviationPatterns":
         return self._replace(plain=self.plain.padded(extra), intercept=np.pad(self.intercept, (0, extra)))
 
+    def lengthened(self, padding: int) -> "DeviationPatterns":
+        return self._replace(plain=self.plain.lengthened(padding))
+
 
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
@@ -84,6 +95,7 @@ class TwoPartPrior:
     offsets: Any  # by predictor, its mean over its standard deviation where it has been centred
     pilot: Pilot  # where chains start
     workload: Workload = field(default=Workload((12, 24)), metadata={"static": True})
+    pads: ClassVar[bool] = True
 
     def suited(
         self, data: Data, offsets: np.ndarray, intercept: bool, in_noise_units: bool
@@ -148,8 +160,9 @@ class TwoPartPrior:
         on, alone = parts.levels.on, counts.never & ~self.levels.exempt & ~self.levels.absent
         share = fused(self.levels.share.draw, keys[2], (alone & on).sum(), (alone & ~on).sum())
         state = TwoPartState(parts._replace(scales=moved), counts, kind, rates, common, share)
+        real = len(data.y) - self.deviations.patterns.padding
         info = {
-            "relevance": jnp.where(on, 1.0, counts.periods_on / len(data.y)),
+            "relevance": jnp.where(on, 1.0, law.chain.real(counts).periods_on / real),
             "ever_included": on | ~counts.never,
             "in_slab": state.in_slab,
             "deviating": parts.deviating,
@@ -175,15 +188,24 @@ class TwoPartPrior:
         )
         return TwoPartPrior(self.deviations.padded(extra), levels, *rest, self.workload)
 
+    def lengthened(self, padding: int) -> "TwoPartPrior":
+        pilot = self.pilot
+        if pilot.deviations.shape[1] > 1:
+            pilot = pilot._replace(deviations=np.pad(pilot.deviations, [(0, 0), (0, padding)], "edge"))
+        return replace(self, deviations=self.deviations.lengthened(padding), pilot=pilot)
+
     def first_tuning(self, data: Data) -> Tuning:
-        return tuning.first_tuning(data, self.pilot.levels, self.steady, self.levels.absent)
+        real = unpadded(self.deviations.patterns, data, {})[0]
+        count = len(real.X)
+        return tuning.first_tuning(real, self.pilot.levels[:count], self.steady[:count]).padded(*data.X.shape)
 
     def retune(self, tuned: Tuning, data: Data, means: dict[str, np.ndarray]) -> Tuning:
-        return tuning.retune(tuned, data, means, self.steady, self.levels.absent)
+        real, means = unpadded(self.deviations.patterns, data, means)
+        return tuning.retune(tuned, real, means, self.steady[: len(real.X)]).padded(*data.X.shape)
 
     def record(self, state: TwoPartState) -> dict[str, Array]:
-        parts = state.parts
-        last = (parts.beta[:, -1] - parts.level).at[0].set(parts.first_deviation[-1])
+        parts, now = state.parts, -1 - self.deviations.patterns.padding
+        last = (parts.beta[:, now] - parts.level).at[0].set(parts.first_deviation[now])
         return self.deviations.record(state.deviations()) | {
             "in_slab": state.in_slab,
             "deviating": parts.deviating,

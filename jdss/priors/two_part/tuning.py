@@ -11,20 +11,18 @@ BLIND, SCREENED, FAMILIAR = 1.0, 1.5, 8.0
 COMPANY = 1.0  # expected visits a sweep to the deviations of the predictors whose level is on, at most
 
 
-def first_tuning(data: Data, pilot: np.ndarray, steady: np.ndarray, absent: np.ndarray) -> Tuning:
+def first_tuning(data: Data, pilot: np.ndarray, steady: np.ndarray) -> Tuning:
     """`pilot` is a first guess at the levels. `steady` predictors have no deviation."""
     left = data._replace(y=data.y - pilot @ data.X)
     tuned, on = tuning.first_tuning(left), 1.0 * (pilot != 0)
-    return _with_levels(tuned, left, left.y * data.observed, on, np.zeros_like(on), steady, absent)
+    return _with_levels(tuned, left, left.y * data.observed, on, np.zeros_like(on), steady)
 
 
-def retune(
-    tuned: Tuning, data: Data, means: dict[str, np.ndarray], steady: np.ndarray, absent: np.ndarray
-) -> Tuning:
+def retune(tuned: Tuning, data: Data, means: dict[str, np.ndarray], steady: np.ndarray) -> Tuning:
     deviates = means["deviates"]
     own = means | {"ever_included": deviates, "in_slab": means["deviating"]}
     tuned = tuning.retune(tuned, data, own, means["level_on"].sum())
-    return _with_levels(tuned, data, means["residual"], means["level_on"], deviates, steady, absent)
+    return _with_levels(tuned, data, means["residual"], means["level_on"], deviates, steady)
 
 
 def _with_levels(
@@ -34,13 +32,12 @@ def _with_levels(
     on: np.ndarray,
     deviates: np.ndarray,
     steady: np.ndarray,
-    absent: np.ndarray,
 ) -> Tuning:
-    X, real = np.asarray(data.X * data.observed), (~absent).sum()
+    X, real = np.asarray(data.X * data.observed), len(steady)
     by_rank = tuning.share_by_rank((X @ residual) ** 2 / ((X * X).sum(1) + 1e-300))
     reach = min(1 + real / 500, 4)
     familiar = tuning.familiar(np.maximum(on, deviates), on, FAMILIAR)
     levels = reach * (BLIND / real + SCREENED * by_rank) + familiar
     deviations = tuned.attention + on * min(0.25, COMPANY / (on.sum() + 1e-9))
-    attention = np.concatenate([deviations * ~steady, levels * ~absent])
+    attention = np.concatenate([deviations * ~steady, levels])
     return tuned._replace(attention=np.minimum(attention, 1.0))
