@@ -10,6 +10,8 @@ import warnings
 from pathlib import Path
 
 import numpy as np
+from scipy.linalg import toeplitz
+from scipy.signal import lfilter
 
 from jdss.studies.designs import RECIPES
 
@@ -25,6 +27,40 @@ def switching(seed, periods, predictors, correlation=0.5):
     )
 
 
+def _predictors(rng, periods, predictors, correlation, persistence=0.0):
+    """Neighbours are correlated, and each follows an AR(1) of unit variance."""
+    root = np.linalg.cholesky(toeplitz(correlation ** np.arange(predictors)))
+    X = rng.normal(size=(periods + 50, predictors)) @ root.T
+    return lfilter([np.sqrt(1 - persistence**2)], [1, -persistence], X, axis=0)[50:]
+
+
+def shaped(shapes, periods, predictors, correlation, persistence=0.0):
+    """A design whose paths are functions of time from 0 to 1, given to predictors chosen at random."""
+
+    def draw(seed):
+        rng, time = np.random.default_rng(seed), np.linspace(0, 1, periods)
+        X, beta = (
+            _predictors(rng, periods, predictors, correlation, persistence),
+            np.zeros((periods, predictors)),
+        )
+        beta[:, rng.permutation(predictors)[: len(shapes)]] = np.transpose([shape(time) for shape in shapes])
+        return (X * beta).sum(1) + rng.normal(size=periods), X, beta
+
+    return draw
+
+
+def bump(size, centre, width):
+    return lambda t: size * np.exp(-(((t - centre) / width) ** 2))
+
+
+def ramp(first, last):
+    return lambda t: first + (last - first) * t
+
+
+def spell(size, start, end):
+    return lambda t: size * ((start <= t) & (t <= end))
+
+
 dense, static, threshold = (RECIPES[name].draw for name in ("dense", "static", "threshold"))
 DESIGNS = {
     "switch5": lambda seed: switching(seed, 200, 5, 0.0),
@@ -33,7 +69,20 @@ DESIGNS = {
     "switch31": lambda seed: switching(seed, 182, 31),
     "threshold50": threshold,
     "switch100": lambda seed: switching(seed, 240, 100),
+    "bumps20": shaped(
+        [bump(2, 0.3, 0.12), bump(-1.5, 0.65, 0.15), ramp(0, 1.5), spell(1.5, 0.8, 1)], 220, 20, 0.8
+    ),
+    "turns24": shaped([spell(1.5 * (-1) ** i, i / 6, (i + 1) / 6) for i in range(6)], 240, 24, 0.3),
 }
+# No setting of the sampler has been chosen on these.
+HELD_OUT = {
+    "relay30": shaped([spell(1.2 + i / 5, i / 5, i / 5 + 0.35) for i in range(4)], 200, 30, 0.6),
+    "slow40": shaped([ramp(1, -1), ramp(1, 1), bump(1.5, 0.5, 0.2), spell(-1.5, 0, 0.4)], 180, 40, 0.5, 0.7),
+    "waves50": shaped(
+        [*(bump(1.8, c, 0.1) for c in (0.2, 0.5, 0.8)), ramp(0.8, 0.8), ramp(-1, 0)], 250, 50, 0.7
+    ),
+}
+DESIGNS |= HELD_OUT
 
 
 def timed(function):
@@ -59,7 +108,7 @@ def ours(y, X, sweeps=1000, **options):
     return timed(lambda: jdss.fit(y, X, warmup=sweeps, draws=sweeps, **options).posterior["beta"].to_numpy())
 
 
-def measure(design, sampler, seeds=(101, 102, 103)):
+def measure(design, sampler, seeds=range(101, 106)):
     """Effective draws per CPU second and squared error, as means over data sets."""
     rows = []
     for y, X, beta in map(DESIGNS[design], seeds):

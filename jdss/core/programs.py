@@ -8,6 +8,7 @@ import os
 import pickle
 from collections import OrderedDict
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache, partial, update_wrapper
 from pathlib import Path
 from threading import RLock
@@ -24,6 +25,7 @@ from jdss.core.loops import for_gpu, fusing
 
 MOST_LOADED = 24
 _OWN = {"jdss", "builtins"}  # packages whose code the fingerprint vouches for
+_JAX_HAD_IT = "/jax/compilation_cache/cache_hits"
 _NO_BEARING = "cache", "log", "traceback"  # in the names of JAX's settings that do not change a program
 
 _loaded: OrderedDict[Any, jax.stages.Compiled] = OrderedDict()
@@ -49,7 +51,9 @@ class Program:
         static = {name: named.pop(name) for name in self._static}
         leaves, structure = jax.tree.flatten((arguments, named))
         # Not the arrays' own types: JAX cannot trace with those of a stored program's outputs.
-        types = [jax.ShapeDtypeStruct(t.shape, t.dtype, weak_type=t.weak_type) for t in map(jax.typeof, leaves)]
+        types = [
+            jax.ShapeDtypeStruct(t.shape, t.dtype, weak_type=t.weak_type) for t in map(jax.typeof, leaves)
+        ]
         settings = [(n, v) for n, v in jax.config.values.items() if not any(w in n for w in _NO_BEARING)]
         description = repr([types, static, for_gpu.value, fusing.value, sorted(settings)])
         key = self, structure, description
@@ -75,13 +79,29 @@ class Program:
         if content := disk.read(name):
             _load_lapack()
             return deserialize_and_load(*pickle.loads(content), device.client, [device])
-        compiled = lower().compile()
-        disk.write(name, pickle.dumps(serialize(compiled)))
+        with _events() as events:
+            compiled = lower().compile()
+        if _JAX_HAD_IT not in events:  # a program that was itself loaded is written without its code
+            disk.write(name, pickle.dumps(serialize(compiled)))
         return compiled
 
 
 def program(*static: str, options: dict | None = None) -> Callable[[Callable], Program]:
     return partial(Program, static=static, options=options)
+
+
+@contextmanager
+def _events() -> Iterator[list[str]]:
+    events = list[str]()
+
+    def listen(event: str, **_: Any) -> None:
+        events.append(event)
+
+    jax.monitoring.register_event_listener(listen)
+    try:
+        yield events
+    finally:
+        jax.monitoring.unregister_event_listener(listen)
 
 
 def _modules(structure: Any) -> Iterator[str]:

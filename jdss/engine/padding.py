@@ -16,8 +16,8 @@ Size = tuple[int, int]  # predictors and periods
 Sizing = Callable[[Model, Data], Size]
 
 _FEWEST_PERIODS = 32
-# Up to the last of these a sweep's cost is that of its block, whose width the first two settle.
-_PREDICTORS = 4, 8, 32, 64, 128
+# Up to the last of these, a sweep's cost is mostly its block's. The first needs one width of block alone.
+_PREDICTORS = 6, 32, 64, 128
 _FILLER = 0.5  # valid as a variance, a probability and an indicator
 _BY_TIME = {"sigma2", "outlier_scale"}
 

@@ -13,9 +13,9 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, PRNGKeyArray
 
-from jdss.core.data import NoiseView
+from jdss.core.data import Data, NoiseView
 from jdss.core.distributions.categorical import pick
-from jdss.core.loops import for_gpu, put, repeat, select, take
+from jdss.core.loops import for_gpu, put, repeat, select, sum_of_products, take
 from jdss.core.metropolis import leap, stride, walk_in_turns
 from jdss.core.statespace import diagonal
 from jdss.core.statespace.switching import Counts, Pattern
@@ -114,6 +114,37 @@ class Earlier(NamedTuple):
         return cls(x, ones, root * data.residual(beta) + inside)
 
 
+class Guide(NamedTuple):
+    """The predictors as a block's proposals see them.
+
+    Its moves change the noise's level and the errors' autocorrelation, so this must depend on neither.
+    """
+
+    settings: Setting
+    likeness: (
+        Array  # symmetric weights for choosing two rows to move together: high where they are correlated
+    )
+
+    @classmethod
+    def of(cls, noise: NoiseView, data: Data, members: Array, present: Array, settings: Setting) -> "Guide":
+        rows = jnp.append(members, 0)
+        X = jnp.roll(noise.echo.earlier.X[rows], -1, 1) if noise.echo else data.X[rows]
+        X *= jnp.sqrt(noise.precision / (noise.precision.mean() + 1e-300))[None]
+        x = jnp.where(present[:, None], X[:-1], 0.0)
+        products, squares = sum_of_products(x.T[:, :, None], x.T[:, None]), (x * x).sum(1) + 1e-100
+        likeness = (_LEAST_LIKENESS + products**2 / (squares[:, None] * squares[None])) * (
+            1 - jnp.eye(len(x))
+        )
+        ones = None if settings.ones is None else jnp.broadcast_to(X[-1], x.shape)
+        return cls(settings._replace(x=x, ones=ones), likeness)
+
+    def cut_to(self, width: int) -> "Guide":
+        return Guide(jax.tree.map(lambda a: a[:width], self.settings), self.likeness[:width, :width])
+
+    def pairing(self, among: Array) -> Array:
+        return jnp.where(among[:, None] & among[None], self.likeness, 0.0)
+
+
 class Block(NamedTuple):
     """What stays fixed while a block moves. Rows that are not `present` count in the likelihood alone."""
 
@@ -125,9 +156,10 @@ class Block(NamedTuple):
     members: Array  # each row's place among all the predictors
     log_outside: Callable[[Array], Array]  # the prior of `common`, and of the other predictors given it
     earlier: Earlier | None
+    guide: Guide
 
     def move(self, key: PRNGKeyArray, scales: Scales, in_slab: Pattern, tuning: Tuning) -> Position:
-        affinity = likeness(self.settings.x, self.present)
+        affinity = self.guide.pairing(self.present)
         observations = (self.noise.precision > 0).sum()
 
         def propose(turn: Array, uniforms: Array, position: Position) -> tuple[Position, Array]:
@@ -147,7 +179,7 @@ class Block(NamedTuple):
             nudge /= jnp.sqrt(observations + 1.0)
             return position._replace(shift=position.shift + nudge), hastings
 
-        start = Position(Traits.of(scales, in_slab, self.settings.x), jnp.zeros(2), self.prior.common)
+        start = Position(Traits.of(scales, in_slab, self.guide.settings.x), jnp.zeros(2), self.prior.common)
         log_density = partial(self._log_density, observations)
         return walk_in_turns(
             key, start, log_density, propose, _UNIFORMS, MOST_BLOCK_STEPS, tuning.block_steps
@@ -188,7 +220,7 @@ class Block(NamedTuple):
 
         def flip(n: Array, carry: tuple[Traits, Array]) -> tuple[Traits, Array]:
             i = pick(take(dice.own, n), weights)
-            row, x = take((carry[0], self.settings.x), i)
+            row, x = take((carry[0], self.guide.settings.x), i)
             k, hastings = flip_run(take(dice.own, 2 + n), row.in_slab, cut, time)
             new = Traits.of(row.scales, k, x)
             scales = self.prior.carry_over(row.scales, ~row.counts.never, ~new.counts.never)
@@ -217,7 +249,7 @@ class Block(NamedTuple):
         weights = jnp.where(flip, self.present & (rows.counts.never | rows.counts.always), before)
         i = pick(dice.first, weights)
         j = jnp.where(swap, pick(dice.own[0], take(affinity, i)), i)
-        (first, here), (second, there) = (take((rows, self.settings), n) for n in (i, j))
+        (first, here), (second, there) = (take((rows, self.guide.settings), n) for n in (i, j))
         either = first.in_slab | second.in_slab
 
         def carried(row: Traits, old: Setting, new: Setting) -> Scales:
@@ -246,10 +278,3 @@ class Block(NamedTuple):
         slab = jnp.exp(self.prior.log_variances(rows.scales)[1])
         drift = rows.energy * slab * (rows.scales.dynamics().innovation + _LEAST_INNOVATION)
         return jnp.where(self.present & ~rows.counts.never, jnp.sqrt(drift + _LEAST_ACTIVITY), 0.0)
-
-
-def likeness(x: Array, present: Array) -> Array:
-    """Symmetric weights for choosing two rows to move together: high between correlated predictors."""
-    products, squares = (x[:, None] * x[None]).sum(-1), (x * x).sum(-1) + 1e-100
-    pairs = present[:, None] & present[None] & ~jnp.eye(len(x), dtype=bool)
-    return jnp.where(pairs, _LEAST_LIKENESS + products**2 / (squares[:, None] * squares[None]), 0.0)

@@ -15,7 +15,7 @@ from jdss.core.statespace.diagonal import Method
 from jdss.core.statespace.scalar import draw_backward
 from jdss.core.statespace.switching import Counts
 from jdss.priors.spike_slab import coefficient
-from jdss.priors.spike_slab.block import Block, Earlier, draw_coefficients
+from jdss.priors.spike_slab.block import Block, Earlier, Guide, draw_coefficients
 from jdss.priors.spike_slab.coefficient import Coefficient, Setting
 from jdss.priors.spike_slab.patterns import PatternLaw, any_kind
 from jdss.priors.spike_slab.scales import ScalePrior, Scales
@@ -64,13 +64,16 @@ def default_sweep(
 
     residual = root * data.residual(rows.beta)
     earlier = Earlier.of(noise, rows.beta, chosen, present, block, settings)
+    guide = Guide.of(noise, data, chosen, present, settings)
     block, y, tally = visit_block(visiting, prior, tuning, present, block, settings, residual)
     inside = jnp.zeros(len(data.X), bool).at[chosen].set(present, unique_indices=True)
     log_outside = density_outside(prior, law, counts, rows.scales, inside)
 
     def together(width: int) -> tuple[Coefficient, Array, Array]:
         part, setting, here = jax.tree.map(lambda a: a[:width], (block, settings, present))
-        joint = Block(prior, setting, here, y, noise, chosen[:width], log_outside, earlier)
+        joint = Block(
+            prior, setting, here, y, noise, chosen[:width], log_outside, earlier, guide.cut_to(width)
+        )
         (scales, k, *_), shift, common = fused(joint.move, moving, part.scales, part.in_slab, tuning)
         setting, response, _ = joint.shifted(shift)
         beta = draw_coefficients(drawing, prior, scales, k, setting.x, response, workload.method)

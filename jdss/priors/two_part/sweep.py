@@ -19,7 +19,7 @@ from jdss.core.distributions.categorical import pick
 from jdss.core.loops import each, for_gpu, fused, select, take
 from jdss.core.odds import log_sides
 from jdss.core.statespace.switching import Counts, Pattern
-from jdss.priors.spike_slab.block import Block, Earlier, draw_coefficients, likeness, state_space
+from jdss.priors.spike_slab.block import Block, Earlier, Guide, draw_coefficients, state_space
 from jdss.priors.spike_slab.coefficient import Coefficient, Setting
 from jdss.priors.spike_slab.patterns import PatternLaw
 from jdss.priors.spike_slab.scales import ScalePrior, Scales
@@ -110,17 +110,31 @@ def two_part_sweep(
 
     residual = root * data.residual(parts.beta)
     earlier = Earlier.of(noise, parts.beta, who, present, block, settings)
+    guide = Guide.of(noise, data, who, present, settings)
     block, y, tally = visit_block(visiting, prior, tuning, members.deviation, block, settings, residual)
     inside = members.write(jnp.zeros_like(counts.first), members.deviation, members.deviation)
     log_outside = density_outside(prior, laws.patterns, counts, parts.scales, inside)
 
     def together(width: int) -> tuple[Coefficient, Levels, Array, Array]:
         part, setting, here, theirs = jax.tree.map(lambda a: a[:width], (block, settings, members, company))
-        joint = Block(prior, setting, here.deviation, y, noise, here.predictors, log_outside, earlier)
+        joint = Block(
+            prior,
+            setting,
+            here.deviation,
+            y,
+            noise,
+            here.predictors,
+            log_outside,
+            earlier,
+            guide.cut_to(width),
+        )
         (scales, k, *_), shift, common = fused(joint.move, moving, part.scales, part.in_slab, tuning)
         setting, response, _ = joint.shifted(shift)
+        pairing = joint.guide.pairing(here.level)
         level_prior = laws.levels._replace(log_width=laws.levels.log_width[here.predictors])
-        stage = LevelStage(level_prior, prior._replace(common=common), setting, here, theirs, response)
+        stage = LevelStage(
+            level_prior, prior._replace(common=common), setting, here, theirs, response, pairing
+        )
         part, levels = fused(stage.move, levelling, Coefficient(scales, k, part.beta))
         x = setting.column(part.scales)
         beta = draw_coefficients(drawing, prior, part.scales, part.in_slab, x, response, workload.method)
@@ -144,6 +158,7 @@ class LevelStage(NamedTuple):
     members: Members
     company: Company
     y: Array
+    pairing: Array  # as `Guide` gives it
 
     def move(self, key: PRNGKeyArray, rows: Coefficient) -> tuple[Coefficient, Levels]:
         keys, company, siblings = jax.random.split(key), self.company, self.members.siblings()
@@ -151,8 +166,9 @@ class LevelStage(NamedTuple):
         deviates = jnp.where(siblings.any(1), (siblings & ~counts.never[None]).any(1), company.deviates)
         log_odds = jnp.where(deviates, company.log_odds_accompanied, company.log_odds_alone)
         rows, levels, evidence = self._complement(keys[0], rows, counts, log_odds)
-        pairing = likeness(self.settings.x, self.members.level)
-        levels = move_levels(keys[1], self.levels, levels, log_odds, self.members.level, evidence, pairing)
+        levels = move_levels(
+            keys[1], self.levels, levels, log_odds, self.members.level, evidence, self.pairing
+        )
         return self._with_levels(rows, levels), levels
 
     def _complement(
