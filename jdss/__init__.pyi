@@ -16,6 +16,7 @@ from .core.warnings import (
 )
 from .data.read.tables import read_table as read_table
 from .dlm.api import DLM as DLM
+from .engine.chunk import run_sweeps as run_sweeps
 from .engine.step import (
     State as State,
     as_algorithm as as_algorithm,

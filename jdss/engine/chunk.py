@@ -5,10 +5,12 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import lax
 from jax.sharding import Mesh, PartitionSpec
-from jaxtyping import Array
+from jaxtyping import Array, PRNGKeyArray
 
+from jdss.core.checks import require_count
 from jdss.core.data import Data
 from jdss.core.loops import (
     CPU_COMPILER_OPTIONS,
@@ -20,7 +22,7 @@ from jdss.core.loops import (
     select,
 )
 from jdss.core.programs import Program, program
-from jdss.engine.step import Model, State, initial_state, sweep
+from jdss.engine.step import Model, State, initial_state, require_float64, sweep
 
 Arrays = dict[str, Any]
 CARDS = "cards"  # the mesh's one axis, along which chains or jobs are shared out
@@ -96,6 +98,21 @@ single_start = Program(_start, options={"xla_backend_optimization_level": 0})
 def single_chunk(seed: Array, state: State, job: Job, counters: Counters, room: int) -> tuple:
     with fusing(True):
         return _chunk(seed, state, job, counters, room)
+
+
+def run_sweeps(
+    key: PRNGKeyArray, state: State, model: Model, data: Data, tuning: Any, draws: int, thin: int = 1
+) -> tuple[State, Arrays]:
+    """`draws` times `thin` sweeps of one chain on a CPU, compiled as `jdss.fit` compiles them.
+
+    It returns the last state, and the draws that a fit would store, in the sampler's units. Call it with
+    float64 enabled and outside `jit`, whose caller would choose the compiler's options.
+    """
+    require_float64()
+    counters = Counters(*np.array([0, require_count("draws", draws, 1), require_count("thin", thin, 1)]))
+    seed, job = jax.random.bits(key, (2,), "uint32"), Job(model, data, tuning)
+    state, _, stored = single_chunk(seed, _strongly_typed(state), job, counters, room=draws)
+    return state, stored
 
 
 @partial(jax.jit, static_argnames=("mesh", "grouped"), compiler_options=GPU_COMPILER_OPTIONS)

@@ -38,7 +38,7 @@ class State(NamedTuple):
 
 def initial_state(key: PRNGKeyArray, model: Model, data: Data) -> State:
     """A random start for one chain."""
-    _require_float64()
+    require_float64()
     keys = jax.random.split(key)
     paths = model.prior.start(keys[0], len(data.y))
     return State(paths, model.noise.start(keys[1], data, paths.beta))
@@ -64,7 +64,7 @@ def gibbs_step(
     It is pure, so it works under `jit`, `vmap` and `scan`. Call it with float64 enabled.
     `platform`, "cpu" or "gpu", shapes the loops for that device; by default JAX's default device.
     """
-    _require_float64()
+    require_float64()
     with for_gpu((platform or jax.default_backend()) != "cpu"):
         return sweep(key, state, model, data, tuning)
 
@@ -83,6 +83,6 @@ def as_algorithm(model: Model, data: Data, tuning: Any) -> "SamplingAlgorithm":
     return SamplingAlgorithm(init, lambda rng_key, state: gibbs_step(rng_key, state, model, data, tuning))
 
 
-def _require_float64() -> None:
+def require_float64() -> None:
     if not jax.enable_x64.value:
         raise ValueError("the sampler needs float64: call it inside `with jax.enable_x64(True):`")

@@ -133,15 +133,15 @@ def test_the_version(capsys):
 
 
 @pytest.mark.slow
-def test_a_second_table_of_the_same_shape_compiles_nothing(tmp_path):
+def test_a_second_table_of_about_the_same_shape_compiles_nothing(tmp_path):
     env = {name: value for name, value in os.environ.items() if "CACHE" not in name}
-    env |= {"HOME": str(tmp_path), "JAX_EXPLAIN_CACHE_MISSES": "1", "PYTHONIOENCODING": "cp1252"}
+    env |= {"HOME": str(tmp_path), "JAX_LOG_COMPILES": "1", "PYTHONIOENCODING": "cp1252"}
     logs = []
     for seed in (0, 1):
-        x, noise = np.random.default_rng(seed).normal(size=(2, 20))
-        pd.DataFrame({"y": 3 * x + noise, "物価": x}).to_csv(tmp_path / "table.csv", index=False)
+        x, noise, *more = np.random.default_rng(seed).normal(size=(2 + seed, 20 + 3 * seed))
+        table = pd.DataFrame({"y": 3 * x + noise, "物価": x} | {"more": column for column in more})
+        table.to_csv(tmp_path / "table.csv", index=False)
         options = ["--y", "y", "--no-intercept", "--seed", seed, "--draws", 20 + seed, "--out", tmp_path]
         logs.append(in_new_process("fit", tmp_path / "table.csv", *options, env=env).stderr)
-    assert "PERSISTENT COMPILATION CACHE MISS" in logs[0]
-    assert "PERSISTENT COMPILATION CACHE MISS" not in logs[1]
-    assert list(tmp_path.rglob("jdss/*-cache"))
+    assert "single_chunk" in logs[0]
+    assert "single_chunk" not in logs[1] and "XLA compilation" not in logs[1]

@@ -41,6 +41,10 @@ class TestSweep:
         tuning = TUNING._replace(attention=TUNING.attention * np.append(~SECOND, [1, 1, 1]))
         assert not departures(model(exempt=FIRST, constant=SECOND), tuning)
 
+    def test_periods_of_padding(self):
+        usual = model(switching=0.9, entry=0.2, exit=0.4)
+        assert not departures(usual._replace(prior=usual.prior.lengthened(3)), TUNING)
+
     def test_deviations_that_mostly_switch(self):
         everyone = TUNING._replace(attention=np.ones(6))
         assert not departures(model(switching=0.9, entry=0.1, exit=0.5), everyone)

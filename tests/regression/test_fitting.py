@@ -114,7 +114,17 @@ def test_other_data_and_hyperparameters_compile_nothing():
     prior = jdss.TwoPart(0.2, deviation=jdss.SpikeSlab(ratio=1e-3, persistence=jdss.Beta(10, 2)))
     noise = jdss.StochasticVolatility(spread=0.5)
     with compilations() as events:
-        jdss.fit(y, X, prior=prior, volatility=noise, exempt="x3", chains=3, warmup=7, draws=11, seed=5)
+        jdss.fit(
+            y[3:],
+            X.iloc[3:, 1:],
+            prior=prior,
+            volatility=noise,
+            exempt="x3",
+            chains=3,
+            warmup=7,
+            draws=11,
+            seed=5,
+        )
         assert events == []
         jax.jit(lambda x: x + 1)(0.0)
     assert len(events) == 1

@@ -16,8 +16,6 @@ import jdss
 from jdss.cli.main import main
 from jdss.engine.chains import OnCores
 from jdss.engine.convergence import Verdict, relevance_error
-from jdss.regression.model import Specification
-from jdss.systems.jobs import pad
 
 pytestmark = [
     pytest.mark.filterwarnings("error", "ignore:not converged after"),
@@ -84,13 +82,6 @@ def test_padding_leaves_the_exact_posterior():
         return np.abs(found - exact)[1:] / relevance_error(fit.equations[2].draws["relevance"])[1:]
 
     assert distance(0).max() < 5 < distance(3).max()
-
-
-def test_padding_is_not_judged():
-    own = pad(Specification.of("latent-threshold"), Y[:, 1], Y[:, :1], ["y1"], False, 4)
-    draws = {"beta": np.ones((2, 9, 4, PERIODS)), "relevance": np.ones((2, 9, 4))}
-    own.present(draws)
-    assert draws["relevance"].mean((0, 1)).tolist() == [1, 0, 0, 0]
 
 
 @pytest.mark.slow

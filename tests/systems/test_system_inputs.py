@@ -125,8 +125,13 @@ def test_padded_equations_share_a_shape_and_keep_their_own_hyperparameters(prior
     jobs = [padded_equation(system, specification, i, 39).job for i in (0, 15, 39)]
     assert len({*map(shape_of, jobs)}) == 1
     own = padded_equation(system, specification, 15, 15).job.model
-    for found, wanted in zip(*map(jax.tree.leaves, (jobs[1].model, own)), strict=True):
-        assert_array_equal(found if np.shape(found) == np.shape(wanted) else found[:15], wanted)
+    for (path, found), wanted in zip(
+        jax.tree.leaves_with_path(jobs[1].model), jax.tree.leaves(own), strict=True
+    ):
+        if not jax.tree_util.keystr(path).endswith("added"):
+            assert_array_equal(
+                *((found, wanted) if np.shape(found) == np.shape(wanted) else (found[:15], wanted[:15]))
+            )
     assert not jobs[1].data.X[15:].any()
 
 

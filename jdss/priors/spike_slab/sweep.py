@@ -22,7 +22,8 @@ from jdss.priors.spike_slab.scales import ScalePrior, Scales
 from jdss.priors.spike_slab.tuning import Tuning
 from jdss.priors.visits import choose, visit_each
 
-SCALE_STEPS = 4  # in a visit to one coefficient
+SCALE_STEPS = 4  # on one coefficient, over all of a sweep's visits to it
+ROUNDS = 2  # of visits, on a CPU: the edges of spells mix slowest, and only visits move them much
 
 
 class Workload(NamedTuple):
@@ -105,13 +106,17 @@ def visit_block(
     def signal(row: Coefficient, setting: Setting) -> Array:
         return setting.column(row.scales) * row.beta
 
-    visits = partial(visit_each, key, partial(_visit, prior, tuning.step), signal=signal)
-    block, residual, acceptance = fused(visits, due.sum(), block, settings, residual)
+    rounds = 1 if for_gpu.value else ROUNDS
+    order = None if for_gpu.value else jnp.arange(rounds * len(due)) % jnp.maximum(due.sum(), 1)
+    visits = partial(
+        visit_each, key, partial(_visit, prior, tuning.step, SCALE_STEPS // rounds), signal=signal
+    )
+    block, residual, acceptance = fused(visits, rounds * due.sum(), block, settings, residual, order)
     busy = due & block.in_slab.any(1)
     return (
         block,
         residual + signal(block, settings).sum(0),
-        jnp.stack([(acceptance * busy).sum(), busy.sum()]),
+        jnp.stack([(acceptance[: len(due)] * busy).sum(), busy.sum()]),
     )
 
 
@@ -131,13 +136,14 @@ def density_outside(
 def _visit(
     prior: ScalePrior,
     step: Array,
+    steps: int,
     key: PRNGKeyArray,
     row: Coefficient,
     setting: Setting,
     y: Array,
 ) -> tuple[Coefficient, Array]:
     scaling, switching, drawing, trimming = jax.random.split(key, 4)
-    scales, acceptance = coefficient.move_scales(scaling, prior, row, setting, y, step, SCALE_STEPS)
+    scales, acceptance = coefficient.move_scales(scaling, prior, row, setting, y, step, steps)
     row = row._replace(scales=scales)
     row, chosen = coefficient.move_pattern(switching, prior, row, setting, y)
     path = draw_backward(drawing, row.scales.dynamics(), chosen.mean, chosen.variance)
