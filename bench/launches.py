@@ -16,7 +16,8 @@ from jdss.core.loops import for_gpu
 from jdss.engine.chains import Pace, compile_lanes, draw_size
 from jdss.engine.devices import Cards, bytes_needed
 from jdss.priors.registry import PRIORS
-from jdss.regression import forecast
+from jdss.regression.filtering import predict_batch
+from jdss.regression.forecast import Filters
 from jdss.regression.model import Specification
 from jdss.systems.jobs import pad
 
@@ -51,11 +52,11 @@ def forecasts():
     y, X, _ = switching(101, 244, 100)
     fit = jdss.fit(y[:240], X[:240], intercept=False, warmup=0, draws=200, progress=False)
     model, _, scaling = fit.specification.posed(y[:240], X[:240], fit.design.names, False)
-    problem = forecast.pose(scaling, y[:240], X, np.zeros(100, int), False)
+    problem = Filters(model, scaling, fit.draws, y[:240], X, False).problem()
     draws = {name: array.reshape(-1, *array.shape[2:]) for name, array in fit.draws.items()}
     draws["beta"] = draws["beta"].astype(float)
     given = np.zeros(2, np.uint32), np.arange(800), draws, model, problem
-    return lambda: on_the_card(partial(forecast.predict_lanes, width=32), *given)
+    return lambda: on_the_card(partial(predict_batch.__wrapped__, width=32), *given)
 
 
 PROGRAMS = {

@@ -1,6 +1,7 @@
 from . import testing as testing
 from .backtests.api import backtest as backtest, compare as compare
 from .backtests.result import Comparison as Comparison
+from .backtests.track import Track as Track, track as track
 from .core.distributions.families import (
     Beta as Beta,
     Drift as Drift,
@@ -14,6 +15,7 @@ from .core.warnings import (
     FewDrawsWarning as FewDrawsWarning,
     StudyWarning as StudyWarning,
 )
+from .data.join import join as join
 from .data.read.tables import read_table as read_table
 from .dlm.api import DLM as DLM
 from .engine.chunk import run_sweeps as run_sweeps
@@ -54,9 +56,12 @@ from .priors.triple_gamma import TripleGamma as TripleGamma
 from .priors.two_part.spec import TwoPart as TwoPart
 from .regression.api import Prepared as Prepared, fit as fit, prepare as prepare
 from .regression.batch import fit_batch as fit_batch
+from .regression.derived import Derived as Derived
+from .regression.fan import fan as fan
 from .regression.result import Fit as Fit
 from .results.decisions import Decision as Decision, Marginal as Marginal
-from .results.forecast import Forecast as Forecast
+from .results.forecast import Forecast as Forecast, plot_scenarios as plot_scenarios
+from .results.tables import format_table as format_table
 from .static.api import fit_static as fit_static
 from .static.plots import plot_priors as plot_priors
 from .static.result import ConjugateFit as ConjugateFit, StaticFit as StaticFit
@@ -70,7 +75,13 @@ from .studies.simulation import (
 )
 from .systems.api import fit_covariance as fit_covariance, fit_var as fit_var
 from .systems.forecast import SystemForecast as SystemForecast
+from .systems.orders import OrderPool as OrderPool, PooledForecast as PooledForecast
 from .systems.result import CovarianceFit as CovarianceFit, VarFit as VarFit
-from .systems.var import ImpulseResponses as ImpulseResponses
+from .systems.structural import (
+    Connectedness as Connectedness,
+    HistoricalDecomposition as HistoricalDecomposition,
+    ImpulseResponses as ImpulseResponses,
+    VarianceDecomposition as VarianceDecomposition,
+)
 
 __version__: str

@@ -15,6 +15,7 @@ from typing import Annotated, Any, NamedTuple, TypedDict, cast, get_args, get_ty
 from jdss.core.checks import nearest
 
 Names = str | Sequence[str]
+Lags = int | Sequence[int] | None
 Location = str | os.PathLike[str] | None
 
 
@@ -41,11 +42,15 @@ class Sample(Centring, total=False):
 
 class Layout(Sample, total=False):
     lags: Annotated[
-        int | Sequence[int] | None,
-        Option(None, "LAGS", "2 for lags 1 and 2 of each predictor, or a list such as 0,4."),
+        Lags | Mapping[str, Lags],
+        Option(None, "LAGS", "2 for lags 1 and 2 of each predictor, a list such as 0,4, or either by name."),
     ]
     own_lags: Annotated[int, Option(0, "N", "How many lags of the response to add.")]
     horizon: Annotated[int | None, Option(None, "H", "Predict so many periods ahead, directly.")]
+    trend: Annotated[bool, Option(False, "", "Add a linear trend, which forecasts carry on.")]
+    seasonal: Annotated[
+        bool | int, Option(False, "N", "Add dummies for so many seasons, or if true for those of a year.")
+    ]
 
 
 class Units(TypedDict, total=False):
@@ -111,7 +116,11 @@ class Resuming(TypedDict, total=False):
     ]
 
 
-class Posing(Layout, ModelOptions, total=False): ...
+class Posing(Layout, ModelOptions, total=False):
+    missing: Annotated[  # type: ignore[misc]
+        str, Option("estimate", "RULE", "For gaps in predictors: estimate them, refuse, trim or drop.")
+    ]
+    family: Annotated[str, Option("gaussian", "NAME", "Or probit, for a response of zeros and ones.")]
 
 
 class BatchOptions(Posing, Length, Running, total=False): ...
@@ -126,6 +135,9 @@ class FitOptions(Posing, RunOptions, Resuming, total=False): ...
 class ExtendOptions(Budget, Running, Resuming, total=False): ...
 
 
+class UpdateOptions(Budget, Running, total=False): ...
+
+
 class ModeOptions(Layout, Selection, total=False): ...
 
 
@@ -136,6 +148,23 @@ class SystemOptions(Sample, ModelOptions, RunOptions, Resuming, total=False):
     drifting_intercept: Annotated[
         bool, Option(False, "", "Let the intercepts move. They can then soak up the shocks.")
     ]
+
+
+class Identification(TypedDict, total=False):
+    signs: Annotated[
+        Mapping[str, Mapping[str, Any]] | None,
+        Option(None, "", 'Shocks by the signs of their responses, as in {"policy": {"rate": 1, "gdp": -1}}.'),
+    ]
+    zeros: Annotated[
+        Mapping[str, Names] | None,
+        Option(
+            None, "", 'For those shocks, the series that stay still on impact, as in {"policy": ["gdp"]}.'
+        ),
+    ]
+    horizons: Annotated[
+        int | Sequence[int], Option(0, "", "The signs hold from the impact to this step, or at these steps.")
+    ]
+    seed: Annotated[int, Option(0, "", "For the rotations.")]
 
 
 class StudyOptions(Centring, Dynamics, Length, Running, total=False):

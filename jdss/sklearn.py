@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from jdss.data.future import next_periods
-from jdss.data.future_rows import require_steps, with_own_lags
+from jdss.data.future_rows import Ahead, require_steps, with_own_lags
 from jdss.options import FitOptions, takes
 from jdss.regression.api import fit
 from jdss.regression.result import forecast_rows
@@ -47,15 +47,11 @@ class DynamicRegressor(RegressorMixin, BaseEstimator):
         """The whole predictive distribution of these rows."""
         check_is_fitted(self)
         new, design = self._table(validate_data(self, X, reset=False, dtype=float)), self.fit_.design
-        table, columns = pd.concat([self._history, new], ignore_index=True), design.recipe["columns"]
-        known = {
-            c["name"]: table[c["source"]].shift(c["lag"]).to_numpy()[-len(new) :]
-            for c in columns
-            if not c["own"]
-        }
+        table, columns = pd.concat([self._history, new], ignore_index=True), design.lagged
+        known = {c.name: table[c.source].shift(c.lag).to_numpy()[-len(new) :] for c in columns if not c.own}
         require_steps(len(new))
         rows = with_own_lags(design, pd.DataFrame(known, next_periods(design.y.index, len(new))))
-        return forecast_rows(self.fit_, rows, vars(self)["seed"], "auto")
+        return forecast_rows(self.fit_, Ahead(rows), vars(self)["seed"], "auto")
 
     def predict(self, X: Any) -> np.ndarray:
         """The predictive mean of each row."""

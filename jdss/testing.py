@@ -23,7 +23,7 @@ from jdss.core.distributions.families import Gamma, InverseGamma
 from jdss.core.loops import CPU_COMPILER_OPTIONS, each, for_gpu, fusing
 from jdss.core.warnings import ConvergenceWarning
 from jdss.engine.devices import working_on
-from jdss.engine.step import Model, State, sweep
+from jdss.engine.step import Model, State, completed, sweep
 from jdss.noise.model import Noise
 from jdss.noise.spec import ConstantVolatility
 from jdss.priors.interface import Prior
@@ -88,6 +88,8 @@ def statistics(model: Model, state: State, data: Data) -> dict[str, Array]:
     beta, recorded = state.paths.beta, model.prior.record(state.paths) | model.noise.record(state.noise)
     values = {name: jnp.asarray(value, float) for name, value in recorded.items()}
     values |= {f"log {name}": jnp.log(jnp.abs(value) + 1e-9) / 3 for name, value in values.items()}
+    values |= {name: a for name, a in (("shocks", state.shocks), ("latent", state.latent)) if a is not None}
+    data = completed(model, state, data)
     misfit = model.noise.independent(state.noise, data).residual(beta) ** 2 * jnp.exp(
         -state.noise.log_variance()
     )
@@ -173,16 +175,24 @@ def _experiment(
         values = {name: jnp.arctan(1.0 * value) for name, value in watch(model, state, data).items()}
         return values | {f"{name}, squared": value**2 for name, value in values.items()}
 
+    def respond(key: PRNGKeyArray, state: State) -> tuple[State, Data]:
+        y = _respond(key, state, completed(model, state, Data(X[0], X, observed)).X, observed).y
+        if model.family.binary:
+            return state._replace(latent=y * observed), Data(jnp.sign(y), X, observed)
+        return state, Data(y, X, observed)
+
     def replicate(key: PRNGKeyArray) -> tuple[dict[str, Array], dict[str, Array]]:
         keys = jax.random.split(key, 4)
         state = State(model.prior.simulate(keys[0], PERIODS), model.noise.simulate(keys[1], PERIODS))
+        if model.cells is not None:
+            state = state._replace(shocks=jax.random.normal(jax.random.fold_in(key, 4), model.cells.sd.shape))
 
         def step(i: Array, carry: tuple[State, Data]) -> tuple[State, Data]:
             pair = jax.random.split(jax.random.fold_in(keys[2], i))
-            data = _respond(pair[0], carry[0], X, observed)
-            return sweep(pair[1], carry[0], model, data, tuning)[0], data
+            state, data = respond(pair[0], carry[0])
+            return sweep(pair[1], state, model, data, tuning)[0], data
 
-        start = state, _respond(keys[3], state, X, observed)
+        start = respond(keys[3], state)
         return bounded(*start), bounded(*lax.fori_loop(0, sweeps, step, start))
 
     with fusing(not gpu_loops), for_gpu(gpu_loops):

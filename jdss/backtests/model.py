@@ -1,21 +1,26 @@
-"""Refitting at one forecast origin after another, with one compiled program and one set of chains."""
+"""Refitting at one origin after another, with one compiled program and one set of chains."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from jdss.engine.blas import one_blas_thread
+from jdss.data.scaling import Scaling
 from jdss.engine.chains import Chains, start_chains
-from jdss.engine.chunk import Job
+from jdss.engine.chunk import Arrays, Job
 from jdss.engine.convergence import judge
-from jdss.engine.run import Schedule, ignore, run
-from jdss.regression.forecast import predict
-from jdss.regression.model import Specification
+from jdss.engine.draw_type import draw_type
+from jdss.engine.padding import stationary, usual_size
+from jdss.engine.run import SOON, Run, Schedule, Test, ignore, move_on, run
+from jdss.engine.step import Model
+from jdss.regression.forecast import Filters
+from jdss.regression.model import Specification, job_of
+from jdss.regression.update import surprise
 from jdss.results.laws import Law
 
-_LATER_WARMUP = 0.1  # as a share of the first origin's
+_FEWEST_FUTURES = 1000  # so that a rare outlier or switch is among those simulated
+_BY_TIME = "beta", "in_slab", "sigma2"
 
 
 class Window(NamedTuple):
@@ -25,6 +30,7 @@ class Window(NamedTuple):
     X: np.ndarray  # with the intercept's column, if there is one
     target_row: np.ndarray
     horizon: int
+    doubts: np.ndarray | None = None  # of the rows of X and then the target's, as in `Design`
 
 
 class Outcome(NamedTuple):
@@ -33,61 +39,119 @@ class Outcome(NamedTuple):
     sweeps: int = 0  # of each chain, after warm-up
 
 
-class Refitter:
-    """Called with each window in turn. Windows are padded with gaps to `periods`, so all have one shape."""
+class Fitted(NamedTuple):
+    """One window's posterior. Where the prior is not `stationary`, gaps follow the window's periods."""
 
-    def __init__(
-        self,
-        specification: Specification,
-        names: Sequence[str],
-        intercept: bool,
-        periods: int,
-        schedule: Schedule,
-        seed: int,
-        devices: list[Any] | None,
-    ) -> None:
-        self.specification, self.names, self.intercept, self.periods = (
-            specification,
-            names,
-            intercept,
-            periods,
-        )
-        self.schedule, self.seed, self.devices = schedule, seed, devices
-        self._chains: Chains | None = None
-        self._means: dict[str, np.ndarray] = {}
+    window: Window
+    model: Model
+    scaling: Scaling
+    run: Run
+    converged: bool
+
+
+@dataclass
+class Refitter:
+    """Called with each window in turn. Each has room for so many `periods` and estimated `cells`."""
+
+    specification: Specification
+    names: Sequence[str]
+    intercept: bool
+    periods: int
+    cells: int
+    schedule: Schedule
+    seed: int
+    devices: list[Any] | None
+    _last: tuple[Chains, Fitted] | None = field(default=None, init=False)
 
     def __call__(self, window: Window) -> Outcome:
-        known, target = len(window.y), len(window.y) + window.horizon - 1
-        y = np.pad(window.y, (0, self.periods - known), constant_values=np.nan)
-        X = np.vstack([window.X, np.tile(window.target_row, (self.periods - known + window.horizon, 1))])
-        job, scaling = self.specification.job(y, X[: self.periods], self.names, self.intercept)
-        if self._chains is None:
-            self._chains, schedule = (
-                start_chains(job, self.schedule.chains, self.seed, self.devices),
-                self.schedule,
-            )
-        else:
-            self._move(self._chains, job)
-            schedule = replace(self.schedule, warmup=0)
-        result = run(self._chains, schedule, scaling.restore, ignore, periods=known)
-        verdict = result.verdict or judge(result.draws, self._chains.cores, periods=known)
-        self._means, seed = result.means, (self.seed, self._chains.sweeps)
-        prediction = predict(
-            job.model,
+        _, model, scaling, result, converged = self.fit(window)
+        y, X = self._lengthened(window, result.draws["beta"].shape[3])
+        target, stored = len(window.y) + window.horizon - 1, result.draws["beta"][:, :, 0, 0].size
+        unsure = window.doubts is not None and window.doubts[-1].any()
+        blank = len(y) - len(window.y) if unsure else 0
+        X = np.vstack([X, np.tile(window.target_row, (window.horizon, 1))])
+        filters = Filters(
+            model,
             scaling,
             result.draws,
             y,
             X,
-            intercept=self.intercept,
-            seed=seed,
-            first=target,
+            self.intercept,
+            seed=(self.seed, len(window.y), result.sweeps),
+            blank=blank,
+            doubts=np.tile(window.doubts[-1], (window.horizon, 1))
+            if unsure and window.doubts is not None
+            else None,
+            count=max(stored, _FEWEST_FUTURES),
+            room=self.periods,
             devices=self.devices,
         )
-        return Outcome(prediction.law(0), verdict.converged, result.sweeps)
+        return Outcome(filters.predict(target).law(0), converged, result.sweeps)
 
-    def _move(self, chains: Chains, job: Job) -> None:
-        """To the next window. All of the last run tunes the sampler better than a short warm-up could."""
-        chains.job = job._replace(tuning=job.model.prior.retune(chains.job.tuning, job.data, self._means))
-        if sweeps := int(_LATER_WARMUP * self.schedule.warmup):
-            with one_blas_thread:
-                chains.skip(sweeps, ignore)
+    def fit(self, window: Window) -> Fitted:
+        """The test of convergence is of the last period, from which everything later follows."""
+        if self._last and _same_sample(self._last[1].window, window):
+            return self._last[1]
+        job, model, scaling = self._posed(window)
+        known = len(window.y)
+
+        def last_period(draws: Arrays) -> Arrays:
+            cut = {n: a[..., known - 1 : known] for n, a in draws.items() if n in _BY_TIME and a.ndim > 2}
+            return draws | cut
+
+        # A spell that the state remembers could lie in the periods that a shorter window has lost.
+        if self._last is None or known < len(self._last[1].window.y):
+            chains = start_chains(job, self.schedule.chains, self.seed, self.devices)
+            result = run(chains, self.schedule, scaling.restore, ignore, Test(focus=last_period))
+        else:
+            chains, before = self._last
+            chains.job = _retuned(job, chains.job.tuning, before.run.means)
+            result = move_on(
+                chains, self.schedule, _news(before, window), scaling.restore, ignore, Test(SOON, last_period)
+            )
+        verdict = result.verdict or judge(last_period(result.draws), chains.cores)
+        self._last = chains, Fitted(window, model, scaling, result, verdict.converged)
+        return self._last[1]
+
+    def _posed(self, window: Window) -> tuple[Job, Model, Scaling]:
+        doubts = np.zeros((self.periods, len(self.names)))
+        if window.doubts is not None:
+            doubts[: len(window.y)] = window.doubts[:-1]
+        for periods in (len(window.y), self.periods):
+            y, X = self._lengthened(window, periods)
+            model, data, scaling = self.specification.posed(
+                y, X, self.names, self.intercept, doubts, self.cells
+            )
+            if stationary(model):
+                break
+        size = usual_size(model, data._replace(X=doubts.T))
+        return job_of(model._replace(stored=draw_type(y, X)), data, lambda *_: size), model, scaling
+
+    @staticmethod
+    def _lengthened(window: Window, periods: int) -> tuple[np.ndarray, np.ndarray]:
+        more = periods - len(window.y)
+        y = np.pad(window.y, (0, more), constant_values=np.nan)
+        return y, np.vstack([window.X, np.tile(window.target_row, (more, 1))])
+
+
+def _same_sample(first: Window, second: Window) -> bool:
+    doubts = (np.zeros(w.X.shape) if w.doubts is None else w.doubts[:-1] for w in (first, second))
+    pairs = (first.y, second.y), (first.X, second.X), tuple(doubts)
+    return all(np.array_equal(a, b, equal_nan=True) for a, b in pairs)
+
+
+def _retuned(job: Job, tuning: Any, means: Arrays) -> Job:
+    """All of the last run tunes the sampler better than a short warm-up could."""
+    periods = len(job.data.y)
+    longer = {
+        n: np.pad(a, [(0, 0), (0, periods - a.shape[1])], "edge") for n, a in means.items() if n in _BY_TIME
+    }
+    return job._replace(tuning=job.model.prior.retune(tuning, job.data, means | longer))
+
+
+def _news(before: Fitted, window: Window) -> float:
+    """Of the periods that are new, under the last coefficients and variance."""
+    known, draws = len(before.window.y), before.run.draws
+    new = slice(min(known, len(window.y) - 1), None)
+    errors = window.y[new] - window.X[new] @ draws["beta"][..., known - 1].mean((0, 1), dtype=float)
+    return surprise(errors, {"sigma2": np.atleast_3d(draws["sigma2"])[..., :known][..., -1:]})

@@ -74,18 +74,18 @@ def summary(comparison: Scores, baseline: str) -> pd.DataFrame:
     def p_value(column: str) -> pd.Series:
         return table[f"p_{column}"].map(lambda p: "–" if np.isnan(p) else f"{p:.3f}")
 
-    return pd.DataFrame(
-        {
-            "log score": table["log_score"].map("{:.1f}".format),
-            "p (log score)": p_value("log_score"),
+    columns = {"log score": table["log_score"].map("{:.1f}".format), "p (log score)": p_value("log_score")}
+    if "brier" in table:
+        columns |= {"Brier": table["brier"].map(number), "p (Brier)": p_value("crps")}
+    elif "crps" in table:
+        columns |= {
             "CRPS": table["crps"].map(number),
             "p (CRPS)": p_value("crps"),
             "RMSE": table["rmse"].map(number),
             "p (RMSE)": p_value("squared_error"),
             f"in {comparison.level:.0%}": table["coverage"].map("{:.0%}".format),
-            "converged": table["converged"].map("{:.0%}".format),
         }
-    )
+    return pd.DataFrame(columns | {"converged": table["converged"].map("{:.0%}".format)})
 
 
 def render_report(comparison: Scores, baseline: str) -> str:
@@ -97,7 +97,7 @@ def render_report(comparison: Scores, baseline: str) -> str:
     lead = f"The highest log score is that of {table.index[0]}. The baseline is {baseline}."
     plot = cumulative_plot(comparison.scored(), baseline)
     sections = [Section("Which model forecast best", [lead, table, _HOW_TO_READ, plot])]
-    for name in table.index:
+    for name in table.index if "actual" in comparison.scores[baseline] else ():
         plot = forecasts_plot(comparison.scores[name], comparison.level)
         scale_axis(plot.axes[0].yaxis, comparison.units, comparison.response)
         sections.append(Section(f"The forecasts of {name}", [plot], folded=name != table.index[0]))

@@ -35,22 +35,26 @@ class Scores:
         `log_score` is a sum, `crps` a mean, and `coverage` and `converged` are shares of the periods. The
         `dm_` columns are Diebold-Mariano statistics, positive where the model beats the baseline, and the
         `p_` columns are their two-sided p-values. They are NaN for the baseline, and with too few periods.
+        `log_bayes_factor` is the log score less the baseline's; beyond one period ahead it is NaN. A probit
+        also has its `brier` score, and a system has log scores alone.
         """
         scores = self.scored(start, end)
         reference, rows = scores[self.named(baseline)], {}
         for name, own in scores.items():
-            rows[name] = {
-                "periods": len(own),
-                "log_score": own["log_score"].sum(),
-                "crps": own["crps"].mean(),
-                "rmse": np.sqrt(own["squared_error"].mean()),
-                "coverage": own["actual"].between(own["lower"], own["upper"]).mean(),
-                "converged": own["converged"].mean(),
-            }
-            for column, sign in _TESTED.items():
+            rows[name] = {"periods": len(own), "log_score": own["log_score"].sum()}
+            if "actual" in own:
+                rows[name] |= {
+                    "crps": own["crps"].mean(),
+                    "rmse": np.sqrt(own["squared_error"].mean()),
+                    "coverage": own["actual"].between(own["lower"], own["upper"]).mean(),
+                }
+            rows[name] |= {column: own[column].mean() for column in ("converged", "brier") if column in own}
+            for column, sign in (tested for tested in _TESTED.items() if tested[0] in own):
                 test = diebold_mariano(sign * (own[column] - reference[column]).to_numpy(), self.horizon)
                 rows[name] |= {f"dm_{column}": test[0], f"p_{column}": test[1]}
         table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("model")
+        gain = table["log_score"] - reference["log_score"].sum()
+        table["log_bayes_factor"] = gain if self.horizon == 1 else np.nan
         return table.sort_values("log_score", ascending=False, kind="stable")
 
     def to_frame(self) -> pd.DataFrame:
@@ -59,7 +63,7 @@ class Scores:
 
     def scored(self, start: Any = None, end: Any = None) -> dict[str, pd.DataFrame]:
         """`scores` from `start` to `end`, without the periods whose response is missing."""
-        actual = self.scores[self.baseline]["actual"]
+        actual = self.scores[self.baseline]["log_score"]
         dates = dates_of(actual.index)
         kept = between(actual.index if dates is None else dates, start, end) & actual.notna().to_numpy()
         if not kept.any():

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from numbers import Integral
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ import pandas as pd
 from jdss.backtests.model import Window
 from jdss.core.checks import require_count
 from jdss.data.columns import quoted, row_name, spans
-from jdss.data.design import Design, build_design
+from jdss.data.design import ESTIMATE, Design, build_design
 from jdss.data.inputs import Variables, gather
 from jdss.data.periods import between
 from jdss.regression.model import check_size
@@ -27,6 +27,8 @@ class Origins:
         targets: The positions in the data of the periods to forecast.
         actual: The response in those periods.
         periods: The length of the longest window.
+        room_to_track: The same, were each window to take in its target.
+        cells: The most estimated cells in any window.
         notes: Sentences for the user on what was trimmed, dropped or skipped.
     """
 
@@ -41,9 +43,10 @@ class Origins:
 
         self._whole = build_design(y, X, check=check, **layout)
         self._variables = gather(y, X, layout["columns"], layout["exclude"])
+        self._gaps = layout["missing"] != ESTIMATE or self._variables.predictors.isna().any(axis=None)
         self.horizon: int = self._whole.recipe["horizon"] or 1
         index = self._variables.response.index
-        wanted = _wanted(self._variables.dates, start, layout["end"])
+        wanted = wanted_rows(self._variables.dates, start, layout["end"])
         if wanted[0] - self.horizon + 1 < _FEWEST_OBSERVED:
             raise ValueError(f"too few periods come before {row_name(index, wanted[0])} to fit: start later")
         if self._whole.recipe["formula"]:
@@ -51,12 +54,17 @@ class Origins:
             _refuse_look_ahead(y, X, layout["exclude"], self._variables, sizes)
 
         self.design = self._design_at(wanted[0])
-        lengths = {target: len(known.y) for target in wanted if (known := self._known_at(target)) is not None}
+        lengths, self.cells = {}, 0
+        for target in wanted:
+            if (known := self._known_at(target)) is not None:
+                lengths[target] = len(known.y)
+                self.cells = max(self.cells, int(np.count_nonzero(self._design_at(target).doubts)))
         if not lengths:
             raise ValueError(
                 f"the predictors are missing in every period from {row_name(index, wanted[0])} on"
             )
         self.targets, self.periods = list(lengths), max(lengths.values())
+        self.room_to_track = min(self.periods + self.horizon, window or len(index))
         self.actual = self._variables.response.iloc[self.targets]
         self.notes = _notes(self.design)
         later = _notes(self._design_at(self.targets[-1]))
@@ -66,15 +74,19 @@ class Origins:
             self.notes.append(f"No forecast is made of {spans(index, marked)}, for lack of predictors.")
 
     def __iter__(self) -> Iterator[Window]:
-        return (known for target in self.targets if (known := self._known_at(target)) is not None)
+        return map(self.window, self.targets)
 
-    def _known_at(self, target: int) -> Window | None:
+    def window(self, target: int, inclusive: bool = False) -> Window:
+        """For one of `targets`. An `inclusive` window ends with the target itself."""
+        return cast(Window, self._known_at(target, inclusive))
+
+    def _known_at(self, target: int, inclusive: bool = False) -> Window | None:
         """None if the target's predictors are not known."""
         design, index = self._design_at(target), self._variables.response.index
         row = target - index.get_loc(design.y.index[0])
         if row >= len(design.y) or row in design.recipe["placeholder_rows"]:
             return None
-        stop = max(0, row - self.horizon + 1)
+        stop = max(0, row + 1 - (0 if inclusive else self.horizon))
         rows = slice(max(0, stop - (self._window or stop)), stop)
         y = design.y.to_numpy()[rows]
         observed = y[~np.isnan(y)]
@@ -85,15 +97,20 @@ class Origins:
             )
         # A series that has been dropped since the first origin stays as a column of zeros, with no effect.
         X = design.with_intercept(design.X.reindex(columns=self.design.X.columns, fill_value=0.0))
-        return Window(y, X[rows], X[row], self.horizon)
+        if "estimated" not in design.recipe:
+            return Window(y, X[rows], X[row], self.horizon)
+        doubts = pd.DataFrame(design.doubts, columns=design.names).reindex(
+            columns=self.design.names, fill_value=0.0
+        )
+        return Window(y, X[rows], X[row], self.horizon, doubts.to_numpy()[np.r_[rows, row]])
 
     def _design_at(self, target: int) -> Design:
-        """What to trim or drop is decided from the periods up to the target alone."""
-        if self._layout["missing"] == "refuse":
+        """What to estimate, trim or drop is decided from the periods up to the target alone."""
+        if self._layout["missing"] == "refuse" or not self._gaps:
             return self._whole
         dates = self._variables.dates
         try:
-            return build_design(self._y, self._X, **self._layout | {"end": dates[target]})
+            return build_design(self._y, self._X, blind=True, **self._layout | {"end": dates[target]})
         except ValueError as error:
             raise ValueError(f"in the data up to {row_name(dates, target)}, {error}") from error
 
@@ -103,7 +120,7 @@ def _notes(design: Design) -> list[str]:
     return [note for note in design.notes if not note.startswith("A forecast needs")]
 
 
-def _wanted(dates: pd.Index, start: Any, end: Any) -> list[int]:
+def wanted_rows(dates: pd.Index, start: Any, end: Any) -> list[int]:
     stop = int(np.flatnonzero(between(dates, None, end))[-1]) + 1
     if start is None:
         start = stop - np.clip(stop // 4, 1, _DEFAULT_TARGETS)

@@ -12,10 +12,13 @@ from typing import Annotated, Any
 
 import typer
 
+from jdss.cli.check import check
 from jdss.cli.decide import decide
 from jdss.cli.extend import extend
 from jdss.cli.forecast import forecast
 from jdss.cli.report import report
+from jdss.cli.shocks import shocks
+from jdss.cli.update import update
 from jdss.core.warnings import ConvergenceWarning
 from jdss.kinds import KINDS
 from jdss.terminal.console import complain
@@ -26,7 +29,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["--help", "-h"]},
 )
 _OF_KINDS = [command for kind in KINDS for command in import_module(f"jdss.{kind}.command").COMMANDS]
-for _command in (*_OF_KINDS, extend, report, forecast, decide):
+for _command in (*_OF_KINDS, extend, update, report, forecast, check, shocks, decide):
     app.command()(_command)
 
 

@@ -6,11 +6,11 @@ from typing import Annotated
 import typer
 
 from jdss.terminal.files import reserve
-from jdss.terminal.flags import SavedLevel, level_of
+from jdss.terminal.flags import SavedFit, SavedLevel, level_of
 
 
 def report(
-    file: Annotated[Path, typer.Argument(metavar="FIT", help="A saved fit, such as results/fit.nc.")],
+    file: SavedFit,
     out: Annotated[
         Path | None,
         typer.Option(metavar="PATH", help="An .html file, or a folder for report.html. Default: beside FIT."),

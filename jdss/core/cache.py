@@ -11,7 +11,7 @@ import platformdirs
 
 MOST_BYTES = 500_000_000
 _SUFFIX = ".program"
-_CHECKED = {zstd.CompressionParameter.checksum_flag: True}
+_CHECKED: dict[int, int] = {zstd.CompressionParameter.checksum_flag: True}
 
 
 def folder() -> Path:

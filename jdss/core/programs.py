@@ -78,7 +78,8 @@ class Program:
         name = f"{self._function.__name__.strip('_')}-{hashlib.sha256(identity).hexdigest()}"
         if content := disk.read(name):
             _load_lapack()
-            return deserialize_and_load(*pickle.loads(content), device.client, [device])
+            code, inputs, outputs = pickle.loads(content)
+            return deserialize_and_load(code, inputs, outputs, device.client, [device])
         with _events() as events:
             compiled = lower().compile()
         if _JAX_HAD_IT not in events:  # a program that was itself loaded is written without its code

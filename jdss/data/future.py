@@ -69,8 +69,8 @@ def new_rows(names: Sequence[str], X_new: Any, sample: pd.DataFrame, timeless: b
     if (dates := dates_of(frame.index, strict=True)) is not None:
         require_distinct(dates)
         frame = frame.iloc[dates.argsort()]
-    old = _in_sample(frame, sample)
-    if not timeless or (not old.all() and _has_last_period(frame, sample)):
+    old = in_sample(frame, sample)
+    if not timeless or (not old.all() and reaches(frame, sample)):
         frame = _later(frame, old, index)
     frame, labels = frame[names], frame.index
     if labels.dtype.kind in "iu" and (
@@ -85,7 +85,7 @@ def new_rows(names: Sequence[str], X_new: Any, sample: pd.DataFrame, timeless: b
 
 def after_sample(rows: pd.DataFrame, sample: pd.DataFrame) -> pd.DataFrame:
     """Those rows that do not belong to the fitted table `sample`."""
-    return _later(rows, _in_sample(rows, sample), sample.index)
+    return _later(rows, in_sample(rows, sample), sample.index)
 
 
 def outcomes(table: pd.DataFrame, periods: pd.Index, what: str) -> pd.DataFrame:
@@ -124,7 +124,7 @@ def _on_calendar_of(index: pd.Index, labels: pd.Index) -> tuple[pd.Index, pd.Ind
     return _alike(new, known if (periods := as_periods(known)) is None else periods)
 
 
-def _in_sample(rows: pd.DataFrame, sample: pd.DataFrame) -> np.ndarray:
+def in_sample(rows: pd.DataFrame, sample: pd.DataFrame) -> np.ndarray:
     """Mark the rows up to the sample's end. Their labels tell, unless those may be mere row numbers."""
     labels, index = rows.index, sample.index
     if dates := _on_calendar_of(index, labels):
@@ -140,7 +140,8 @@ def _in_sample(rows: pd.DataFrame, sample: pd.DataFrame) -> np.ndarray:
     return np.arange(len(rows)) < _end_of_copy(rows, sample)
 
 
-def _has_last_period(rows: pd.DataFrame, sample: pd.DataFrame) -> bool:
+def reaches(rows: pd.DataFrame, sample: pd.DataFrame) -> bool:
+    """Whether the rows hold the sample's last period."""
     labels, index = _on_calendar_of(sample.index, rows.index) or (rows.index, sample.index)
     return index[-1] in labels or _end_of_copy(rows, sample) > 0
 
@@ -197,3 +198,20 @@ def _as_rows(names: list[str], X_new: Any) -> pd.DataFrame:
             f"X_new has {array.shape[1]} columns but the model has {len(names)} predictors: {quoted(names)}"
         )
     return pd.DataFrame(array, columns=names)
+
+
+def on_calendar_after(sample: pd.Index, labels: pd.Index) -> pd.Index:
+    """The rows' labels. Each row is one step, so dates that skip ahead would get too narrow an interval."""
+    known, new = dates_of(sample), dates_of(labels)
+    if known is None or new is None or (periods := as_periods(known)) is None:
+        return labels
+    stamps = new.to_timestamp() if isinstance(new, pd.PeriodIndex) else new.tz_localize(None)
+    expected = next_periods(periods, len(new))
+    wrong = (stamps < expected.start_time) | (stamps > expected.end_time)
+    if stamps[0] >= expected.start_time[0] and wrong.any():
+        raise ValueError(
+            f"X_new has {row_name(labels, wrong.argmax())} where {expected[wrong.argmax()]} is due: it needs "
+            "one row for each period after the sample"
+        )
+    # A file of one row does not show its frequency, so its date is read as a day.
+    return expected if isinstance(sample, pd.PeriodIndex) and not wrong.any() else labels

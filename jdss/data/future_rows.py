@@ -1,17 +1,16 @@
 """The predictors of the periods to forecast."""
 
 import re
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from jdss.core.checks import require_count
-from jdss.data.columns import quoted, row_name
-from jdss.data.dates import dates_of
+from jdss.data.columns import locate, quoted, row_name
 from jdss.data.design import Design
-from jdss.data.future import as_table, new_rows, next_periods
-from jdss.data.periods import as_periods
+from jdss.data.future import as_table, new_rows, next_periods, on_calendar_after
+from jdss.data.scenarios import scenario
 
 MOST_STEPS = 1000
 
@@ -21,6 +20,55 @@ def own_lags(design: Design) -> dict[str, int]:
     return {column["name"]: column["lag"] for column in design.recipe["columns"] if column["own"]}
 
 
+class Ahead(NamedTuple):
+    """The periods to forecast, of which the first `blank` are the sample's last."""
+
+    rows: pd.DataFrame  # as `future_rows` gives them
+    doubts: np.ndarray | None = None  # as in `Design`
+    blank: int = 0
+    notes: tuple[str, ...] = ()
+
+
+def periods_ahead(design: Design, X_new: Any, steps: int | None) -> Ahead:
+    """`future_rows` for a dynamic fit, which can also nowcast, and allow for predictors that it estimates."""
+    if steps is not None:
+        require_steps(steps)
+    others, given, periods = _others(design), as_table(X_new), len(design.y)
+    if X_new is None and (others or steps is None):
+        first = int(np.flatnonzero(design.y.notna())[-1]) + 1
+        first = periods if max(design.recipe["placeholder_rows"], default=-1) >= first else first
+        rows = pd.concat([design.X.iloc[first:], design.future]).iloc[: steps or MOST_STEPS]
+        if len(rows) >= (steps or 1) and len(rows) >= periods - first:
+            doubts = design.doubts[first:][: len(rows)]
+            unsure = pd.DataFrame(doubts > 0, rows.index, design.names)
+            notes = [f"Estimated {locate(unsure)}; the bands allow for that."] * bool(doubts.any())
+            return Ahead(rows, doubts, periods - first, tuple(notes))
+        if len(rows) >= (steps or 1):
+            return Ahead(rows, None, periods - first)
+    if isinstance(given, pd.DataFrame) and _is_scenario(design, given, others):
+        rows, unsure, notes = scenario(design, given)
+        if len(rows) < (steps or 1):
+            raise ValueError(f"steps={steps}, but X_new settles only {len(rows)} period(s) to forecast")
+        require_steps(len(rows := rows.iloc[:steps]))
+        doubts = unsure.iloc[:steps].reindex(columns=design.names, fill_value=0.0).to_numpy()
+        return Ahead(with_own_lags(design, rows), doubts, 0, tuple(notes))
+    return Ahead(future_rows(design, X_new, steps))
+
+
+def _others(design: Design) -> list[str]:
+    """The predictors that a forecast cannot make for itself."""
+    return [column.name for column in design.lagged if not column.own]
+
+
+def _is_scenario(design: Design, given: pd.DataFrame, others: list[str]) -> bool:
+    """Whether some predictor is left to be lagged or estimated. A formula's own terms are made elsewhere."""
+    if design.recipe["formula"] and any(
+        re.search(r"[(:]|\*\*", name) for name in others if name not in given
+    ):
+        return False
+    return len(given) > 0 and not set(others) <= set(given.columns)
+
+
 def future_rows(design: Design, X_new: Any, steps: int | None, static: bool = False) -> pd.DataFrame:
     """A row of predictors for each period, with NaN for a lag of the response that is yet to be simulated.
 
@@ -28,8 +76,8 @@ def future_rows(design: Design, X_new: Any, steps: int | None, static: bool = Fa
     """
     if steps is not None:
         require_steps(steps)
-    others = [name for name in design.X.columns if name not in own_lags(design)]
-    if isinstance(X_new, int) and len(design.X.columns) != 1:
+    others = _others(design)
+    if isinstance(X_new, int) and len(design.lagged) != 1:
         raise ValueError(f"X_new holds new predictors: for a number of periods, write steps={X_new}")
     if X_new is not None:
         rows = _supplied(design, as_table(X_new), others, static)
@@ -56,7 +104,7 @@ def require_steps(steps: int) -> None:
 
 def _supplied(design: Design, X_new: Any, others: list[str], static: bool) -> pd.DataFrame:
     """The user's rows. They may leave out the response's own lags."""
-    names = design.X.columns.tolist()
+    names = [column.name for column in design.lagged]
     if isinstance(X_new, pd.DataFrame):
         given = set(X_new.columns)
         if design.recipe["formula"] and not given.issuperset(others):
@@ -65,7 +113,7 @@ def _supplied(design: Design, X_new: Any, others: list[str], static: bool) -> pd
     elif isinstance(X_new, pd.Series) and others and set(others) <= set(X_new.index):
         names = [name for name in names if name in X_new.index]
     rows = new_rows(names, X_new, design.table, static and len(names) == design.X.shape[1])
-    return rows.set_axis(_on_calendar(design.y.index, rows.index))
+    return rows.set_axis(on_calendar_after(design.y.index, rows.index))
 
 
 def _evaluated(design: Design, table: pd.DataFrame, absent: list[str]) -> pd.DataFrame:
@@ -96,33 +144,17 @@ def _evaluated(design: Design, table: pd.DataFrame, absent: list[str]) -> pd.Dat
     return table.assign(**{name: made[name] for name in absent})
 
 
-def _on_calendar(sample: pd.Index, labels: pd.Index) -> pd.Index:
-    """The rows' labels. Each row is one step, so dates that skip ahead would get too narrow an interval."""
-    known, new = dates_of(sample), dates_of(labels)
-    if known is None or new is None or (periods := as_periods(known)) is None:
-        return labels
-    stamps = new.to_timestamp() if isinstance(new, pd.PeriodIndex) else new.tz_localize(None)
-    expected = next_periods(periods, len(new))
-    wrong = (stamps < expected.start_time) | (stamps > expected.end_time)
-    if stamps[0] >= expected.start_time[0] and wrong.any():
-        raise ValueError(
-            f"X_new has {row_name(labels, wrong.argmax())} where {expected[wrong.argmax()]} is due: it needs "
-            "one row for each period after the sample"
-        )
-    # A file of one row does not show its frequency, so its date is read as a day.
-    return expected if isinstance(sample, pd.PeriodIndex) and not wrong.any() else labels
-
-
 def with_own_lags(design: Design, rows: pd.DataFrame) -> pd.DataFrame:
     supplied, y = set(rows.columns), design.y
-    rows = rows.reindex(columns=design.X.columns)
+    terms = design.calendar.terms(rows.index, len(y), design.intercept)
+    rows = rows.assign(**{name: terms[name].to_numpy() for name in terms}).reindex(columns=design.X.columns)
     for name, lag in own_lags(design).items():
         if name in supplied:
             continue
         values = np.append(
             y.reset_index(drop=True).reindex(range(len(y) - lag, len(y))), [np.nan] * len(rows)
         )
-        values[: len(design.future)] = design.future[name]
+        values[: len(design.future)] = design.future[name].iloc[: len(values)]
         if np.isnan(values[: min(lag, len(rows))]).any():
             raise ValueError(
                 f"the forecast needs {name!r}, but {y.name!r} is missing in one of the last {lag} period(s): "

@@ -17,7 +17,7 @@ from jdss.data.columns import (
 from jdss.data.dates import dates_of
 from jdss.data.frames import as_pandas, text_columns, with_dates
 from jdss.data.periods import on_calendar, require_distinct
-from jdss.data.units import codes_of
+from jdss.data.units import codes_of, levels_of
 from jdss.options import Names
 
 
@@ -31,22 +31,27 @@ class Variables(NamedTuple):
     notes: list[str]
     categories: dict[str, list[Any]]
     codes: dict[str, int]
+    levels: pd.Series | None  # the response before its FRED code was applied
 
 
-def gather(y: Any, X: Any, columns: Names | None, exclude: Names) -> Variables:
+def gather(
+    y: Any, X: Any, columns: Names | None, exclude: Names, categories: dict | None = None
+) -> Variables:
+    """`categories` are those of a fit, when these are its new rows."""
     chosen = None if columns is None else as_names(columns)
     if isinstance(y, str):
-        return _from_table(y, as_pandas(X), chosen, as_names(exclude))
+        return _from_table(y, as_pandas(X), chosen, as_names(exclude), categories)
     response, predictors = _aligned(y, X)
     predictors = predictors[_select(predictors, predictors.columns.tolist(), chosen, as_names(exclude))]
     predictors, date_column = with_dates(predictors)
     predictors = predictors.drop(columns=[date_column] if date_column else [])
     notes = [*predictors.attrs.get("notes", ()), *_time_note(date_column)]
     codes = codes_of(predictors, predictors.columns) | codes_of(response, response.columns)
+    levels = levels_of(response, response.columns[0])
     # The response may share its name with a predictor, so the two are sorted apart.
     response, dates, moved = _in_order(as_numbers(response.set_axis(predictors.index)))
     predictors, _, _ = _in_order(as_numbers(predictors))
-    return Variables(response.iloc[:, 0], predictors, dates, True, notes + moved, {}, codes)
+    return Variables(response.iloc[:, 0], predictors, dates, True, notes + moved, {}, codes, levels)
 
 
 def _time_note(date_column: str | None) -> list[str]:
@@ -78,7 +83,9 @@ def _in_order(frame: pd.DataFrame) -> tuple[pd.DataFrame, pd.Index, list[str]]:
     return frame, frame.index, []
 
 
-def _from_table(y: str, X: Any, chosen: list[str] | None, exclude: list[str]) -> Variables:
+def _from_table(
+    y: str, X: Any, chosen: list[str] | None, exclude: list[str], known: dict | None
+) -> Variables:
     if not isinstance(X, pd.DataFrame):
         raise ValueError(
             f"y={y!r} is a column name or a formula, so X must be the table: a pandas, polars or Arrow one, "
@@ -98,7 +105,7 @@ def _from_table(y: str, X: Any, chosen: list[str] | None, exclude: list[str]) ->
         if chosen is not None:
             raise ValueError("give either a formula or the columns option, not both")
         response, predictors, intercept, categories = evaluate(
-            y, table, _select(table, usable, None, exclude)
+            y, table, _select(table, usable, None, exclude), known
         )
         predictors = predictors.drop(columns=exclude, errors="ignore")
         text = [name for name in text if "." in y and not re.search(rf"(?<!\w){re.escape(name)}(?!\w)", y)]
@@ -112,7 +119,9 @@ def _from_table(y: str, X: Any, chosen: list[str] | None, exclude: list[str]) ->
     if ignored and chosen is None:
         notes.append(f"Columns that hold no numbers are not used: {quoted(ignored)}.")
     codes = codes_of(X, [response.name, *predictors.columns])
-    return Variables(response, predictors, dates, intercept, notes, categories, codes)
+    return Variables(
+        response, predictors, dates, intercept, notes, categories, codes, levels_of(X, response.name)
+    )
 
 
 def _as_frame(values: Any, what: str) -> pd.DataFrame:

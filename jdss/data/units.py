@@ -16,6 +16,7 @@ MEANINGS = {
 }
 _RATES = 5, 6, 7  # fractions per period
 _SAMPLES = 32
+_KEPT_LEVELS = 13
 _PERIODS = {"Q": ("quarter", 4), "M": ("month", 12)}
 
 
@@ -87,3 +88,28 @@ def codes_of(table: pd.DataFrame, names: Iterable[Any]) -> dict[str, int]:
 
     coded = (name for name in names if name in samples and name in table and name in codes)
     return {name: codes[name] for name in coded if unchanged(name)}
+
+
+def mark_levels(table: pd.DataFrame, raw: pd.DataFrame) -> None:
+    """Keep the coded series as they were, each with its first period, so that a forecast can be undone."""
+    if isinstance(raw.index, pd.PeriodIndex):
+        start = raw.index[0]
+        table.attrs["levels"] = {
+            n: (start, raw[n].to_numpy(float).tobytes().hex()) for n in table.attrs["codes"]
+        }
+
+
+def levels_of(table: pd.DataFrame, name: Any) -> pd.Series | None:
+    if name not in table.attrs.get("levels", ()) or not codes_of(table, [name]):
+        return None
+    start, text = table.attrs["levels"][name]
+    values = np.frombuffer(bytes.fromhex(text))
+    return pd.Series(values, pd.period_range(start, periods=len(values)))
+
+
+def levels_up_to(levels: pd.Series | None, y: pd.Series) -> dict[str, list[float]]:
+    """For a recipe: the levels of a year and more, to the last period in which `y` is observed."""
+    if levels is None or levels.index.dtype != y.index.dtype:
+        return {}
+    last = levels.loc[: y.last_valid_index()].iloc[-_KEPT_LEVELS:]
+    return {"levels": last.tolist()} if len(last) and last.notna().all() else {}

@@ -43,6 +43,7 @@ class Counters(NamedTuple):
 def record(model: Model, state: State, relevance: Array) -> Arrays:
     """One stored draw. `relevance` is the mean over the sweeps since the draw before."""
     draw = {"beta": state.paths.beta.astype(f"float{model.stored.bits}"), "relevance": relevance}
+    draw |= {n: a for n, a in (("cell_shocks", state.shocks), ("latent", state.latent)) if a is not None}
     return draw | model.prior.record(state.paths) | model.noise.record(state.noise)
 
 

@@ -29,14 +29,12 @@ class Verdict(NamedTuple):
         return np.array([*names, "noise variance"])[~self.passed].tolist()
 
 
-def judge(
-    draws: dict[str, np.ndarray], cores: int = 1, every: int = 1, periods: int | None = None
-) -> Verdict:
-    """From stored draws, of the first `periods` or of all. `every` above one gives a quick first opinion."""
+def judge(draws: dict[str, np.ndarray], cores: int = 1, every: int = 1) -> Verdict:
+    """From stored draws. `every` above one gives a quick first opinion."""
     relevance = draws["relevance"]
     chains, length, _ = relevance.shape
     above = relevance.mean(1) > RELEVANT
-    spells = _likely_spells(draws, ~above.any(0), periods)
+    spells = _likely_spells(draws, ~above.any(0))
     watched = np.append(above.any(0), True)
     watched[list(spells)] = True
     rhat, ess, passed = np.full(len(watched), np.nan), np.full(len(watched), np.nan), ~watched
@@ -44,7 +42,7 @@ def judge(
         cells = (
             draws["beta"][:, :, j] if j < len(watched) - 1 else draws["sigma2"].reshape(chains, length, -1)
         )
-        rhats, sizes = rhat_and_ess(cells[:, :, :periods][:, :, spells.get(j, np.s_[::-every])], cores)
+        rhats, sizes = rhat_and_ess(cells[:, :, spells.get(j, np.s_[::-every])], cores)
         rhat[j], ess[j] = np.quantile(rhats, 0.99, method="higher"), np.quantile(sizes, 0.01, method="lower")
         passed[j] = np.mean((rhats < LARGEST_RHAT) & (sizes > ESS_PER_CHAIN * chains)) >= 0.99
     if length >= FEWEST_DRAWS:
@@ -55,13 +53,13 @@ def judge(
     return Verdict(watched, rhat, ess, passed)
 
 
-def _likely_spells(draws: dict[str, np.ndarray], among: np.ndarray, periods: int | None) -> dict[int, Any]:
+def _likely_spells(draws: dict[str, np.ndarray], among: np.ndarray) -> dict[int, Any]:
     """By predictor, the periods in which some chain has it on more often than not."""
     if "in_slab" not in draws:
         return {}
     on = draws["in_slab"].reshape(*draws["beta"].shape)
     possible = among & (draws["relevance"].mean(1).max(0) > LIKELY / 2 / on.shape[3])
-    spells = {j: (on[:, :, j, :periods].mean(1) > LIKELY).any(0) for j in np.flatnonzero(possible).tolist()}
+    spells = {j: (on[:, :, j].mean(1) > LIKELY).any(0) for j in np.flatnonzero(possible).tolist()}
     return {j: spell for j, spell in spells.items() if spell.any()}
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from jdss.core.data import Data
 from jdss.engine.chains import Chains
 from jdss.engine.chunk import Arrays
-from jdss.engine.padding import Size
+from jdss.engine.padding import Size, stationary
 from jdss.engine.step import Model, State
 
 # Raise this when any sampler's state or tuning changes. Files of format 2 count as 0.
@@ -27,9 +27,26 @@ class Ending(NamedTuple):
     def size(self, model: Model, data: Data) -> Size:
         """A `Sizing`: these chains' own, which need not be today's usual one."""
         beta = self.arrays.get("state.paths.parts.beta", self.arrays.get("state.paths.beta"))
-        if beta is None or beta.ndim != 3 or not getattr(model.prior, "pads", False):
+        if beta is None or beta.ndim != 3 or not stationary(model):
             return data.X.shape
         return tuple(np.maximum(beta.shape[1:], data.X.shape))
+
+    def resized(self, chains: Chains) -> "Ending":
+        """For chains on a few more periods, or other cells: arrays are cut, or their ends repeated."""
+
+        def fitted(array: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+            array = array[tuple(map(slice, shape))]
+            return (
+                np.pad(array, [(0, n - m) for n, m in zip(shape, array.shape, strict=True)], "edge")
+                if shape
+                else array
+            )
+
+        fresh = _named(chains.gather(), chains.job.tuning)[0]
+        old = {name: a for name, a in self.arrays.items() if name in fresh and a.ndim == fresh[name].ndim}
+        return self._replace(
+            arrays=fresh | {n: fitted(a, fresh[n].shape).astype(fresh[n].dtype) for n, a in old.items()}
+        )
 
     def restore(self, chains: Chains, sweeps: int) -> bool:
         """Put new chains where these stopped, after `sweeps` in all. They supply the trees' structure.

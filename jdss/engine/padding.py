@@ -11,15 +11,16 @@ import numpy as np
 
 from jdss.core.data import Data
 from jdss.engine.step import Model
+from jdss.priors.interface import Pads
 
 Size = tuple[int, int]  # predictors and periods
 Sizing = Callable[[Model, Data], Size]
 
-_FEWEST_PERIODS = 32
+FEWEST_PERIODS = 32
 # Up to the last of these, a sweep's cost is mostly its block's. The first needs one width of block alone.
 _PREDICTORS = 6, 32, 64, 128
 _FILLER = 0.5  # valid as a variance, a probability and an indicator
-_BY_TIME = {"sigma2", "outlier_scale"}
+_AXES = {"sigma2": ("time",), "outlier_scale": ("time",), "latent": ("time",), "cell_shocks": ("cell",)}
 
 
 def rounded(count: int) -> int:
@@ -28,12 +29,17 @@ def rounded(count: int) -> int:
     return -(-count // step) * step
 
 
+def stationary(model: Model) -> Pads | None:
+    """The prior, if it can take further periods."""
+    return model.prior if isinstance(model.prior, Pads) and model.prior.pads else None
+
+
 def usual_size(model: Model, data: Data) -> Size:
     predictors, periods = np.shape(data.X)
-    if not getattr(model.prior, "pads", False):
+    if not stationary(model):
         return predictors, periods
     wider = next((n for n in _PREDICTORS if n >= predictors), rounded(predictors))
-    return wider, max(rounded(periods), _FEWEST_PERIODS)
+    return wider, rounded(max(periods, FEWEST_PERIODS))
 
 
 def own_size(model: Model, data: Data) -> Size:
@@ -41,12 +47,12 @@ def own_size(model: Model, data: Data) -> Size:
 
 
 def padded(model: Model, data: Data, size: Size) -> tuple[Model, Data]:
-    """Periods can be added only where the prior `pads`."""
+    """Periods can be added only where the prior is `stationary`."""
     real = np.array(np.shape(data.X))
     (wider, longer), prior = size - real, model.prior
     prior = prior.padded(wider) if wider else prior
-    if getattr(prior, "pads", False):
-        prior = prior.lengthened(longer)  # type: ignore[attr-defined]
+    if isinstance(prior, Pads) and prior.pads:
+        prior = prior.lengthened(longer)
     y, observed = np.pad(data.y, (0, longer)), np.pad(data.observed, (0, longer))
     return model._replace(prior=prior, extent=real), Data(
         y, np.pad(data.X, [(0, wider), (0, longer)]), observed
@@ -55,7 +61,7 @@ def padded(model: Model, data: Data, size: Size) -> tuple[Model, Data]:
 
 def dimensions(name: str, array: Any) -> tuple[str, ...]:
     """Of one of `Fit.draws`."""
-    return ("chain", "draw", *(("time",) if name in _BY_TIME else ("predictor", "time")))[: array.ndim]
+    return ("chain", "draw", *_AXES.get(name, ("predictor", "time")))[: array.ndim]
 
 
 def filled(draws: dict[str, np.ndarray], predictors: int, earlier: int = 0) -> dict[str, np.ndarray]:
@@ -76,10 +82,14 @@ def real_cells(model: Model, arrays: dict[str, Any], leading: int = 2) -> dict[s
     """Views without the padding, of arrays that have so many `leading` axes before those of a draw."""
     if model.extent is None:
         return arrays
-    predictors, periods = (slice(int(n)) for n in model.extent)
+    real = {
+        "predictor": slice(int(model.extent[0])),
+        "time": slice(int(model.extent[1])),
+        "cell": slice(None),
+    }
 
     def cut(name: str, array: Any) -> Any:
-        own = (periods,) if name in _BY_TIME else (predictors, periods)
+        own = (real[axis] for axis in _AXES.get(name, ("predictor", "time")))
         return array[(*[slice(None)] * leading, *own)[: array.ndim]]
 
     return {name: cut(name, array) for name, array in arrays.items()}

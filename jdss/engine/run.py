@@ -1,7 +1,7 @@
 """A whole run: warm-up, then sampling for a set length or until converged."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,6 +30,8 @@ MOST_MEMORY = 10_000  # gigabytes
 
 _USUAL = defaults(Length)
 _FIRST_LOOK = 500
+SOON = 160  # the first look, for chains that start from a posterior
+_SURPRISING, _SHORTER = 16.0, 20
 _MOST_KEPT = 1000  # draws of each chain, when running until converged
 _WARMUP_SHARES = 1 / 32, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 1
 
@@ -73,11 +75,35 @@ class Run(NamedTuple):
     ending: Ending
 
 
+class Test(NamedTuple):
+    """What a run until converged must pass, and after how many sweeps it is first tried."""
+
+    first: int = _FIRST_LOOK
+    focus: Callable[[Arrays], Arrays] = dict  # from the stored draws, those to judge
+
+
+USUAL_TEST = Test()
+
+
 def run(
-    chains: Chains, schedule: Schedule, present: Present, progress: Progress, periods: int | None = None
+    chains: Chains, schedule: Schedule, present: Present, progress: Progress, test: Test = USUAL_TEST
 ) -> Run:
-    """Convergence is judged on the first `periods`, where the rest are padding, or by default on all."""
-    return finish(chains, Course(chains.job, schedule, chains.draw_bytes, present, progress, periods))
+    return finish(chains, Course(chains.job, schedule, chains.draw_bytes, present, progress, test))
+
+
+def move_on(
+    chains: Chains, schedule: Schedule, surprise: float, present: Present, progress: Progress, test: Test
+) -> Run:
+    """Run chains that have settled on slightly different data.
+
+    `surprise` is the sum of squares of what is new in the data, in standard deviations of the noise. A large
+    one gets a full warm-up. Otherwise the tuning stays, since a short warm-up would only spoil it.
+    """
+    if surprise < _SURPRISING:
+        with one_blas_thread:
+            chains.skip(-(-schedule.warmup // _SHORTER), ignore)
+        schedule = replace(schedule, warmup=0)
+    return run(chains, schedule, present, progress, test)
 
 
 def _straight_through(chains: Chains, course: "Course") -> None:
@@ -125,14 +151,14 @@ class Course:
         draw_bytes: int,
         present: Present,
         progress: Progress,
-        periods: int | None = None,
+        test: Test = USUAL_TEST,
     ) -> None:
-        self.job, self.schedule, self.periods = job, schedule, periods
+        self.job, self.schedule, self._test = job, schedule, test
         self._present, self._progress, self._draw_bytes = present, progress, draw_bytes
         self.stride, room = schedule.thinning(draw_bytes)
         self.store = Store(schedule.chains, room)
         self.warmed, self.sweeps = 0, 0  # of each chain, in warm-up and after it
-        self.planned = schedule.draws or min(_FIRST_LOOK, schedule.max_draws)
+        self.planned = schedule.draws or min(test.first, schedule.max_draws)
         self.sums: Arrays = {}  # as `Chains.sweep` gives them: since the last tuning, and then since warm-up
         self._inherited = 0  # sweeps that `sums` leaves out
         self._tunings = np.unique((schedule.warmup * np.array([0, *_WARMUP_SHARES])).astype(int)).tolist()
@@ -230,13 +256,14 @@ class Course:
     def _look(self) -> None:
         """Give the verdict, or plan a longer run."""
         draws, cores = self.store.draws(), usable_cores()
+        judged = self._test.focus(draws)
         means = _means(self.sums, max(1, self.sweeps - self._inherited))
         if self.planned == self._cap:
-            self._verdict = judge(draws, cores, periods=self.periods)
+            self._verdict = judge(judged, cores)
             return
         shortfall = relevance_error(draws["relevance"]).max(initial=0) / self.schedule.precision
-        if shortfall <= 1 and judge(draws, cores, every=16, periods=self.periods).converged:
-            verdict = judge(draws, cores, periods=self.periods)
+        if shortfall <= 1 and judge(judged, cores, every=16).converged:
+            verdict = judge(judged, cores)
             if verdict.converged:
                 self._verdict = verdict
                 return

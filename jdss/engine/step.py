@@ -5,11 +5,14 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import jax
+import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, PRNGKeyArray
 
 from jdss.core.data import Data
 from jdss.core.loops import for_gpu
 from jdss.noise.model import Noise, NoiseState
+from jdss.noise.unseen import Cells, draw_index
 from jdss.priors.interface import PathPrior
 
 if TYPE_CHECKING:
@@ -24,16 +27,26 @@ class DrawType:
     bits: int = 32
 
 
+@jax.tree_util.register_static
+@dataclass(frozen=True)
+class Family:
+    binary: bool = False  # if so, `Data.y` gives only the sign of a normal index
+
+
 class Model(NamedTuple):
     prior: PathPrior
     noise: Noise
     stored: DrawType = DrawType()
     extent: Any = None  # the real predictors and periods, where there is padding
+    cells: Cells | None = None
+    family: Family = Family()
 
 
 class State(NamedTuple):
     paths: Any  # the prior's own state; `paths.beta` is predictor by time
     noise: NoiseState
+    shocks: Any = None  # of the model's cells
+    latent: Any = None  # the index behind a binary response
 
 
 def initial_state(key: PRNGKeyArray, model: Model, data: Data) -> State:
@@ -41,18 +54,34 @@ def initial_state(key: PRNGKeyArray, model: Model, data: Data) -> State:
     require_float64()
     keys = jax.random.split(key)
     paths = model.prior.start(keys[0], len(data.y))
-    return State(paths, model.noise.start(keys[1], data, paths.beta))
+    shocks = None if model.cells is None else jnp.zeros(np.shape(model.cells.sd))
+    latent = jnp.asarray(data.y) if model.family.binary else None
+    return State(paths, model.noise.start(keys[1], data, paths.beta), shocks, latent)
+
+
+def completed(model: Model, state: State, data: Data) -> Data:
+    """With the state's draws of what was not observed."""
+    X = data.X if model.cells is None else model.cells.filled(data.X, state.shocks)
+    return Data(data.y if state.latent is None else state.latent, X, data.observed)
 
 
 def sweep(
     key: PRNGKeyArray, state: State, model: Model, data: Data, tuning: Any
 ) -> tuple[State, dict[str, Array]]:
-    keys = jax.random.split(key)
+    keys, given, data = jax.random.split(key), data, completed(model, state, data)
     view = model.noise.view(state.noise, data)
     independent = model.noise.independent(state.noise, data)
     paths, shift, info = model.prior.update(keys[0], state.paths, independent, view, tuning)
     noise, residual = model.noise.update(keys[1], state.noise, shift, data, paths.beta)
-    return State(paths, noise), info | {"residual": residual}
+    shocks, latent = state[2:]
+    if latent is not None:
+        mean = jnp.where(data.observed, data.y - data.residual(paths.beta), 0.0)
+        latent = data.observed * draw_index(jax.random.fold_in(key, 2), mean, given.y > 0)
+        given = given._replace(y=latent)
+    if model.cells is not None:
+        errors = jnp.exp(noise.log_variance()), noise.autocorrelation
+        shocks = model.cells.update(jax.random.fold_in(key, 3), shocks, given, paths.beta, *errors)
+    return State(paths, noise, shocks, latent), info | {"residual": residual}
 
 
 @partial(jax.jit, static_argnames="platform")

@@ -80,7 +80,7 @@ def mode(
 
     y, table, options = request.load()
     standardize = options.pop("standardize", True)
-    design = build_design(y, table, **options)
+    design = build_design(y, table, **options).known()
     print_notes(design.notes)
     problem, law = ModeProblem.of(design, standardize), chosen_prior(prior, hyper)
     outputs = reserve(out, ["mode.csv", *["path.csv"] * path], request.file, outdated=["path.csv"])

@@ -83,7 +83,7 @@ def fit_process_mode(
     prior = named_option("prior", options["prior"], {"spike-slab-process": SpikeSlabProcess()})
     if noise_variance is not None:
         require_positive("noise_variance", noise_variance)
-    design = build_design(y, X, check=check_size, **only(Layout, options))
+    design = build_design(y, X, check=check_size, **only(Layout, options)).known()
     y, X, count = design.y.to_numpy(), design.matrix, len(design.names)
     check_size(*X.shape)
     always_on = np.isin(design.names, design.resolve(options["exempt"]))

@@ -1,7 +1,7 @@
 """What a prior on coefficient paths is: a `Prior` to users, and a `PathPrior` to the engine."""
 
 from abc import ABC, abstractmethod
-from typing import Any, NamedTuple, Protocol, Self
+from typing import Any, NamedTuple, Protocol, Self, runtime_checkable
 
 import numpy as np
 from jaxtyping import Array, PRNGKeyArray
@@ -68,6 +68,19 @@ class PathPrior(Protocol):
 
     def outlook(self, key: PRNGKeyArray, draw: dict[str, Array], horizon: int) -> Outlook:
         """A recorded draw, simulated `horizon` periods forward: the paths' Gaussian law, if they have one."""
+
+
+@runtime_checkable
+class Pads(Protocol):
+    """A `PathPrior` of stationary paths that can take further periods, so that sizes can be rounded up."""
+
+    @property
+    def pads(self) -> bool: ...
+
+    def padded(self, extra: int) -> "Pads": ...
+
+    def lengthened(self, padding: int) -> PathPrior:
+        """With so many last periods as padding, which changes nothing of the others' posterior."""
 
 
 class Context(NamedTuple):

@@ -1,18 +1,20 @@
 """`jdss.fit`, and `jdss.prepare` for those who run the sweep themselves."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, Unpack
 
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike
 
+from jdss.data.calendar import TREND
 from jdss.data.design import Design, build_design
 from jdss.data.scaling import Scaling
 from jdss.engine.chunk import Job
 from jdss.engine.padding import own_size
 from jdss.engine.run import Schedule
 from jdss.options import FitOptions, Layout, Length, ModelOptions, Posing, only, takes
-from jdss.regression.model import Specification, check_size
+from jdss.regression.model import Specification, check_size, is_binary
 from jdss.regression.result import Fit
 from jdss.results.sampling import Plan
 
@@ -35,8 +37,18 @@ def fit(y: Any, X: Any = None, **options: Unpack[FitOptions]) -> Fit:
 
 def plan_fit(y: Any, X: Any, options: Mapping[str, Any]) -> Plan[Fit]:
     schedule = Schedule(**only(Length, options))
-    design = build_design(y, X, check=check_size, **only(Layout, options))
+    design = lay_out(y, X, options)
     return Plan.of(Fit, design, specify(design, options), schedule, options["seed"])
+
+
+def lay_out(y: Any, X: Any, options: Mapping[str, Any]) -> Design:
+    """The checked data. Options that do not concern them are passed over."""
+    given = only(Posing, options)
+    design = build_design(y, X, check=check_size, **only(Layout, given))
+    if given["family"] == "gaussian" and is_binary(design.y.to_numpy()):
+        note = f"{design.y.name} is always 0 or 1: for probabilities, set the option family to probit."
+        return replace(design, notes=(*design.notes, note))
+    return design
 
 
 class Prepared(Job):
@@ -64,13 +76,17 @@ class Prepared(Job):
 @takes(Posing)
 def prepare(y: Any, X: Any = None, **options: Unpack[Posing]) -> Prepared:
     """Pose the regression of `jdss.fit`, for running its sweep in your own JAX code."""
-    design = build_design(y, X, **only(Layout, options))
-    job, scaling = specify(design, options).job(*design.arrays, own_size)
+    design = lay_out(y, X, options)
+    job, scaling = specify(design, options).job(*design.arrays, own_size, design.doubts)
     prepared = Prepared(*job)
     prepared.names, prepared.scaling = design.names, scaling
     return prepared
 
 
 def specify(design: Design, options: Mapping[str, Any]) -> Specification:
-    given = only(ModelOptions, options)
-    return Specification.of(**given | {name: design.resolve(given[name]) for name in ("exempt", "constant")})
+    """A trend and seasons that were asked for are exempt. A trend is straight, as the intercept may move."""
+    given = only(ModelOptions, options) | {"family": options.get("family", "gaussian")}
+    asked = design.X.columns[len(design.lagged) :].tolist()
+    exempt, constant = design.resolve(given["exempt"]), design.resolve(given["constant"])
+    roles = {"exempt": exempt + asked, "constant": constant + [TREND] * design.calendar.trend}
+    return Specification.of(**given | {name: dict.fromkeys(names) for name, names in roles.items()})

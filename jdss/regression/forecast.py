@@ -1,35 +1,19 @@
-"""The predictive distribution, for any prior and any noise.
+"""The predictive distribution: a mixture, over the stored draws, of what each one's filter gives."""
 
-Given a stored draw of everything but the paths, simulated forward, the model is a Gaussian state space. A
-Kalman filter then gives a normal predictive for each period, and the forecast is their mixture over draws.
-Paths that have no Gaussian law are taken from the draw instead.
-"""
-
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
-from jax import lax
-from jaxtyping import Array, PRNGKeyArray
 
-from jdss.core.loops import CPU_COMPILER_OPTIONS, each, fused, fusing, recur
 from jdss.core.programs import Program
-from jdss.core.statespace.diagonal import (
-    Diagonal,
-    Period,
-    accumulate,
-    by_period,
-    filter_step,
-    first_belief,
-    whiten,
-)
 from jdss.data.scaling import Scaling
+from jdss.engine.chunk import Arrays
 from jdss.engine.devices import working_on
-from jdss.engine.padding import filled, rounded
+from jdss.engine.padding import FEWEST_PERIODS, filled, rounded, stationary
 from jdss.engine.step import Model
-from jdss.noise.serial import Links
-from jdss.priors.interface import Levelled
+from jdss.regression.filtering import Problem, leave_out_batch, predict_batch
 from jdss.results.laws import Prediction
 
 # The filter costs the square of the number of paths that it integrates out.
@@ -39,39 +23,11 @@ _WIDER_ON_A_GPU = 10
 _HORIZON_STEP = 4  # horizons are rounded up to this, so that most share one compiled program
 
 
-class Problem(NamedTuple):
-    """In the sampler's units, over the sample and the horizon. Predictors are `X + feedback · y[t − lag]`."""
+@dataclass(frozen=True)
+class Filters:
+    """A fit's draws, and the periods to filter with each.
 
-    y: Array
-    observed: Array
-    X: Array  # time by predictor
-    feedback: Array  # horizon by predictor; zero where the predictor is known
-    lag: Array
-    priority: Array  # by predictor, what its prior variance counts for
-
-    def padded(self, extra: int, earlier: int) -> "Problem":
-        """With `extra` predictors that are zero, and gaps before the first period."""
-        before, beside = (earlier, 0), (0, extra)
-        widths = before, before, [before, beside], [(0, 0), beside], beside, beside
-        return Problem._make(map(np.pad, self, widths, strict=True))
-
-
-def predict(
-    model: Model,
-    scaling: Scaling,
-    draws: dict[str, np.ndarray],
-    y: np.ndarray,
-    X: np.ndarray,
-    *,
-    intercept: bool,
-    seed: int | tuple[int, ...],
-    own_lag: np.ndarray | None = None,
-    first: int | None = None,
-    devices: list[Any] | None = None,
-) -> Prediction:
-    """The periods from `first`, by default the first after the sample, to the last row of X.
-
-    Args:
+    Attributes:
         model: The model that was fitted.
         scaling: Its scaling.
         draws: Its stored draws, shaped (chain, draw, ...), in the user's units.
@@ -81,187 +37,104 @@ def predict(
         intercept: Whether the first predictor is one.
         seed: For the simulation forward.
         own_lag: For each column of X that has a NaN, which lag of the response it is.
-        first: May lie inside the sample if y is missing from there on. `simulated` is NaN inside the sample.
+        blank: How many of the sample's last periods, which have no response, are simulated too.
+        doubts: For the simulated periods, the standard deviation of each predictor.
+        count: How many filters to run, spread evenly over the draws. By default one for each.
+        room: The longest sample that should share this one's compiled program.
         devices: The first of these takes the draws as lanes. By default the host takes them in turn.
     """
-    chains, length, predictors, periods = draws["beta"].shape
-    problem = pose(scaling, y, X, np.zeros(predictors, int) if own_lag is None else own_lag, intercept)
-    earlier = 0
-    if getattr(model.prior, "pads", False):  # its paths are stationary, so they may as well begin earlier
-        earlier, extra = (
-            rounded(max(periods, 32)) - periods,
-            max(rounded(predictors) - predictors, -predictors % 8),
+
+    model: Model
+    scaling: Scaling
+    draws: Arrays
+    y: np.ndarray
+    X: np.ndarray
+    intercept: bool
+    seed: int | tuple[int, ...] = 0
+    own_lag: np.ndarray | None = None
+    blank: int = 0
+    doubts: np.ndarray | None = None
+    count: int | None = None
+    room: int = 0
+    devices: list[Any] | None = None
+
+    def predict(self, first: int | None = None) -> Prediction:
+        """The periods from `first`, by default the first that is simulated, to the last row of X.
+
+        Inside the sample each is predicted from the periods before it, and `simulated` is NaN.
+        """
+        start, (y_centre, y_unit, *_) = len(self.y) - self.blank, self.scaling
+        result, parts = [], np.zeros_like(self.X[start:])
+        for batch in self._batches(predict_batch):
+            result.append(np.stack(batch[:3])[..., start if first is None else first :])
+            parts += batch[3].sum(0)[: len(parts), : self.X.shape[1]]
+        centres, deviations, simulated = np.concatenate(result, 1) * y_unit
+        if not (np.abs([centres, deviations]) < 1e150).all():
+            raise ValueError(
+                "the forecast overflows: ask for fewer steps, or check the size of the predictors"
+            )
+        parts *= y_unit / len(centres)
+        parts[:, :1] += y_centre
+        return Prediction(
+            centres + y_centre, deviations, simulated + y_centre, parts, self.model.family.binary
         )
-        model, problem = (
-            model._replace(prior=model.prior.padded(extra).lengthened(earlier)),
-            problem.padded(extra, earlier),
+
+    def leave_out(self) -> np.ndarray:
+        """By draw and period, given the others: the error, the paths' variance and the noise's variance."""
+        units = self.scaling.y_unit ** np.array([1, 2, 2])[:, None, None]
+        return np.concatenate([*map(np.stack, self._batches(leave_out_batch))], 1) * units
+
+    def problem(self) -> Problem:
+        scaling, periods, predictors = self.scaling, len(self.y), self.X.shape[1]
+        data, horizon = scaling.data(self.y, self.X[:periods]), padded_horizon(len(self.X) - periods)
+        X = np.pad(self.X, ((0, periods + horizon - len(self.X)), (0, 0)), "edge")
+        unknown, doubts = np.isnan(X), np.zeros((self.blank + horizon, predictors))
+        if self.doubts is not None:
+            doubts[: len(self.doubts)] = self.doubts / scaling.x_unit
+        priority = (np.asarray(data.X) ** 2).sum(1) / data.observed.sum() + np.finfo(float).eps
+        # Only the intercept's stored path is rounded by the centring, so it is never conditioned on.
+        priority[0] = np.inf if self.intercept else priority[0]
+        arrays = (
+            np.pad(data.y, (0, horizon)),
+            np.pad(data.observed, (0, horizon)),
+            scaling.predictors(np.where(unknown, scaling.y_centre, X)).T,
+            unknown[periods - self.blank :] * scaling.y_unit / scaling.x_unit,
+            doubts,
+            np.zeros(predictors, int) if self.own_lag is None else self.own_lag,
+            priority,
         )
-    wanted = slice(earlier + (periods if first is None else first), earlier + len(X))
-    width = _width(draws["relevance"], predictors := len(problem.lag))
-    wider = _WIDER_ON_A_GPU if devices else 1
-    count, size = (
-        chains * length,
-        int(np.clip(wider * _BATCH_CELLS // problem.X.size, 1, wider * _LARGEST_BATCH)),
-    )
-    words = np.random.SeedSequence(seed).generate_state(2)
-    result = np.empty((3, count, wanted.stop - wanted.start))
-    with working_on(devices):
-        model, problem = jax.device_put((model, problem))
+        return Problem._make(arrays)
+
+    def _batches(self, program: Program) -> Iterator[list[np.ndarray]]:
+        """The program's results, of which the first three are cut to the rows of X."""
+        (chains, length, predictors, periods), earlier = self.draws["beta"].shape, 0
+        model, problem = self.model, self.problem()
+        if prior := stationary(model):  # so its paths may as well begin earlier
+            earlier = rounded(max(periods, self.room, FEWEST_PERIODS)) - periods
+            extra = max(rounded(predictors) - predictors, -predictors % 8)
+            cells = model.cells and model.cells._replace(period=model.cells.period + earlier)
+            model = model._replace(prior=prior.padded(extra).lengthened(earlier), cells=cells)
+            problem = problem.padded(extra, earlier)
+        width, count = _width(self.draws["relevance"], len(problem.lag)), self.count or chains * length
+        wider = _WIDER_ON_A_GPU if self.devices else 1
+        size = int(np.clip(wider * _BATCH_CELLS // problem.X.size, 1, wider * _LARGEST_BATCH))
+        words = np.random.SeedSequence(self.seed).generate_state(2)
         for start in range(0, count, size):
             numbers = np.minimum(np.arange(start, start + size), count - 1)
-            batch = scaling.reduce({name: array[np.divmod(numbers, length)] for name, array in draws.items()})
-            batch = filled(batch, predictors, earlier)
-            new = np.asarray(_predict_batch(words, numbers, batch, model, problem, width=width))
-            result[:, numbers] = new[:, :, wanted].swapaxes(0, 1)
-    centres, deviations, simulated = result * scaling.y_unit
-    if not (np.abs([centres, deviations]) < 1e150).all():
-        raise ValueError("the forecast overflows: ask for fewer steps, or check the size of the predictors")
-    return Prediction(centres + scaling.y_centre, deviations, simulated + scaling.y_centre)
+            picks = np.divmod(numbers * (chains * length) // count, length)
+            batch = self.scaling.reduce({name: array[picks] for name, array in self.draws.items()})
+            with working_on(self.devices):
+                model, problem = jax.device_put((model, problem))
+                given = words, numbers, filled(batch, len(problem.lag), earlier), model, problem
+                results = [np.asarray(part)[: count - start] for part in program(*given, width=width)]
+            yield [part[:, earlier:][:, : len(self.X)] for part in results[:3]] + results[3:]
 
 
 def padded_horizon(steps: int) -> int:
     return max(1, -(-steps // _HORIZON_STEP)) * _HORIZON_STEP
 
 
-def pose(scaling: Scaling, y: np.ndarray, X: np.ndarray, own_lag: np.ndarray, intercept: bool) -> Problem:
-    data = scaling.data(y, X[: len(y)])
-    horizon = padded_horizon(len(X) - len(y))
-    X = np.pad(X, ((0, len(y) + horizon - len(X)), (0, 0)), "edge")
-    unknown = np.isnan(X)
-    priority = (np.asarray(data.X) ** 2).sum(1) / data.observed.sum() + np.finfo(float).eps
-    # Only the intercept's stored path is rounded by the centring, so it is never conditioned on.
-    priority[0] = np.inf if intercept else priority[0]
-    arrays = (
-        np.pad(data.y, (0, horizon)),
-        np.pad(data.observed, (0, horizon)),
-        scaling.predictors(np.where(unknown, scaling.y_centre, X)).T,
-        unknown[len(y) :] * scaling.y_unit / scaling.x_unit,
-        own_lag,
-        priority,
-    )
-    return Problem._make(arrays)
-
-
 def _width(relevance: np.ndarray, predictors: int) -> int:
     """How many paths to integrate out: a power of two that covers those that are on in any one draw."""
     on = max(FEWEST_INTEGRATED, int((relevance > 0).sum(-1).max()))
     return min(1 << (on - 1).bit_length(), MOST_INTEGRATED, predictors)
-
-
-def predict_lanes(
-    words: Array, numbers: Array, draws: dict[str, Array], model: Model, problem: Problem, width: int
-) -> Array:
-    key = jax.random.wrap_key_data(words, impl="threefry2x32")
-
-    def one(inputs: tuple[Array, dict[str, Array]]) -> Array:
-        return _predict_draw(jax.random.fold_in(key, inputs[0]), inputs[1], model, problem, width)
-
-    with fusing(True):
-        return each(one, (numbers, draws))
-
-
-_predict_batch = Program(predict_lanes, ("width",), CPU_COMPILER_OPTIONS)
-
-
-def _predict_draw(
-    key: PRNGKeyArray, draw: dict[str, Array], model: Model, problem: Problem, width: int
-) -> Array:
-    keys, horizon = jax.random.split(key, 4), len(problem.feedback)
-    outlook = model.prior.outlook(keys[0], draw, horizon)
-    noise = model.noise.outlook(keys[1], draw, len(problem.y) - horizon, horizon)
-    if isinstance(outlook, Diagonal | Levelled):
-        split = _split(keys[2], about_levels(outlook, draw["beta"].T), draw["beta"].T, problem, width)
-    else:
-        nothing = Diagonal(jnp.zeros_like(outlook[:, :1]), jnp.zeros(1), jnp.zeros_like(outlook[:, :1]))
-        split = Split(nothing, jnp.arange(1), jnp.zeros(1), outlook)
-    given = draw.get("autocorrelation", jnp.zeros(())), Links.of(problem.observed)
-    return fused(_filter, split, noise, *given, problem, jax.random.normal(keys[3], (horizon,)))
-
-
-class Split(NamedTuple):
-    """One draw's coefficients: paths that are integrated out, and the rest as given."""
-
-    paths: Diagonal
-    chosen: Array  # the predictors that they are of
-    anchors: Array  # theirs, as in `Levelled`
-    others: Array  # time by predictor
-
-    def columns(self, X: Array) -> Array:
-        """What the paths multiply."""
-        return X[..., self.chosen] + X[..., :1] * self.anchors
-
-
-def _split(key: PRNGKeyArray, law: Levelled, beta: Array, problem: Problem, width: int) -> Split:
-    paths = law.deviations
-    if width == len(paths.persistence):
-        chosen, others = jnp.arange(width), jnp.zeros_like(paths.loadings)
-    else:
-        # The choice must not depend on the paths, or conditioning on the others would not be valid.
-        variance = paths.loadings**2 * fused(accumulate, paths.persistence**2, paths.innovation)
-        chosen = lax.top_k(variance.max(0) * problem.priority, width)[1]
-        others = carried_forward(key, law, beta).at[:, chosen].set(0.0)
-    paths = Diagonal(*(part[..., chosen] for part in paths))
-    return Split(paths, chosen, law.anchors[chosen], law.coefficients(others))
-
-
-def about_levels(law: Diagonal | Levelled, beta: Array) -> Levelled:
-    """Paths that have no levels are deviations from zero."""
-    zero = jnp.zeros_like(beta[-1])
-    return law if isinstance(law, Levelled) else Levelled(law, zero, zero, beta[-1])
-
-
-def carried_forward(key: PRNGKeyArray, law: Levelled, beta: Array) -> Array:
-    """The deviations in stored coefficients, time by predictor, then a simulation over the horizon."""
-    paths, beta, periods = law.deviations, law.deviations_in(beta), len(beta)
-    loading, innovation = paths.loadings[periods - 1], paths.innovation[periods:]
-    last = beta[-1] / jnp.where(loading == 0, 1.0, loading)
-    shocks = jnp.sqrt(innovation) * jax.random.normal(key, innovation.shape)
-    ahead = accumulate(paths.persistence, jnp.concatenate([last[None], shocks]))[1:]
-    return jnp.concatenate([beta, ahead * paths.loadings[periods:]])
-
-
-def _filter(
-    split: Split, noise: Array, autocorrelation: Array, links: Links, problem: Problem, normals: Array
-) -> Array:
-    """The predictive mean, its standard deviation and a simulated response, for every period."""
-    horizon, paths, (weight, inflation) = len(normals), split.paths, links.weights(autocorrelation)
-    earlier_X, earlier_y = problem.X[links.before], problem.y[links.before]
-    X, root = problem.X - weight[:, None] * earlier_X, jnp.sqrt(noise * inflation)
-    given = problem.y - weight * earlier_y - (split.others * X).sum(1)
-    model, y = whiten(paths._replace(loadings=paths.loadings * split.columns(X)), given, root**-2)
-    step, periods = filter_step(paths.persistence), by_period(model, y, problem.observed)
-    past, future = (
-        jax.tree.map(lambda a, s=s: a[s], periods) for s in (slice(-horizon), slice(-horizon, None))
-    )
-    now, inside = recur(step, first_belief(model), past)
-    after = recur(step, now, future)[1]
-    centres = problem.y - root * jnp.concatenate([inside.error, after.error])
-    deviations = root * jnp.sqrt(jnp.concatenate([inside.variance, after.variance]))
-
-    def simulate(carry: tuple, inputs: tuple) -> tuple[tuple, Array]:
-        """Draw a response and take it as observed, so that the draws are joint by the chain rule."""
-        belief, recent, last_row = carry
-        known, loadings, other, scale, weight, innovation, feedback, normal = inputs
-        row = known + feedback * recent[jnp.clip(problem.lag - 1, 0, horizon - 1)]
-        x = row - weight * last_row
-        period = Period(loadings * split.columns(x) / scale, jnp.zeros(()), innovation, None)
-        error, variance, _ = step(belief, period)[1]
-        belief = step(belief, period._replace(y=jnp.sqrt(variance) * normal - error))[0]
-        centre, deviation = weight * recent[0] + (other * x).sum() - scale * error, scale * jnp.sqrt(variance)
-        value = centre + deviation * normal
-        recent = jnp.concatenate([value[None], recent[:-1]])
-        return (belief, recent, row), jnp.stack([centre, deviation, value])
-
-    # Each simulated period but the first follows one that has been taken as observed.
-    later = jnp.arange(len(noise)) > len(noise) - horizon
-    chained = jnp.where(later, jnp.sqrt(noise), root), jnp.where(later, autocorrelation, weight)
-    ahead = (a[-horizon:] for a in (problem.X, paths.loadings, split.others, *chained))
-    inputs = *ahead, future.next_innovation, problem.feedback, normals
-    start = now, jnp.full(horizon, earlier_y[-horizon]), earlier_X[-horizon]
-    simulated = lax.scan(simulate, start, inputs)[1].T
-    # A period that depends on simulated responses is normal only given those.
-    marginal = jnp.stack([centres, deviations, jnp.full_like(centres, jnp.nan)])
-    sequential = (problem.feedback.any(1) | (autocorrelation != 0))[None] | (jnp.arange(3) == 2)[:, None]
-    return jnp.concatenate(
-        [marginal[:, :-horizon], jnp.where(sequential, simulated, marginal[:, -horizon:])], 1
-    )

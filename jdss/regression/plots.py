@@ -25,7 +25,7 @@ from jdss.results.style import (
 )
 from jdss.results.wording import SHRUNK, SIZEABLE, SWITCHED, Wording
 
-KINDS = ("paths", "relevance", "inclusion", "traces", "volatility", "fitted")
+KINDS = ("paths", "relevance", "inclusion", "traces", "volatility", "fitted", "residuals")
 _FEW = 6  # up to this many predictors are all shown
 _NEGLIGIBLE = 0.1  # the peak relevance below which a predictor gets no panel
 _MOST_PANELS, _MOST_ROWS, _MOST_TRACES = 8, 30, 5
@@ -45,6 +45,8 @@ def plot(fit: Posterior, kind: str, predictors: Names | None, level: float) -> F
         return _relevance(fit, names or ranked(fit)[:_MOST_ROWS])
     if kind == "traces":
         return _traces(fit, names or _to_trace(fit))
+    if kind == "residuals":
+        return _residuals(fit)
     return _volatility(fit, level) if kind == "volatility" else _fitted(fit)
 
 
@@ -151,4 +153,13 @@ def _fitted(fit: Posterior) -> Figure:
     axes.legend(
         loc="lower right", bbox_to_anchor=(1, 1), ncols=2, frameon=False, fontsize=FONT_SIZE, borderpad=0
     )
+    return figure
+
+
+def _residuals(fit: Posterior) -> Figure:
+    figure, grid = new_figure(height=2.4)
+    axes = grid[0, 0]
+    axes.axhspan(-2, 2, color=COLOURS[0], alpha=0.1, lw=0)
+    axes.plot(time_axis(axes, fit.design.y.index, 12), fit.residuals.to_numpy(), ".", color=COLOURS[0], ms=4)
+    set_title(axes, "One-step errors, in their own standard deviations")
     return figure

@@ -1,16 +1,23 @@
 """The tables of a fitted regression."""
 
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from dataclasses import replace
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import xarray as xr
+from scipy.special import ndtr
 
+from jdss.core.plain import Absent
 from jdss.data.columns import quoted
 from jdss.data.periods import find_period
 from jdss.engine.chains import usable_cores
+from jdss.regression.checks import DRAWS, pointwise, residual_checks
+from jdss.regression.derived import Derived, Function, derive
 from jdss.regression.effects import average_spread, behaviours
+from jdss.regression.forecast import Filters
 from jdss.regression.model import Specification
 from jdss.results.decisions import Marginal, SampledMarginal, sorted_quantiles, tails
 from jdss.results.prior_draws import prior_draws
@@ -129,6 +136,73 @@ class Posterior(Sampled[pd.DataFrame]):
 
         draws = self.draws["beta"][:, :, j, t].astype(float)
         return SampledMarginal(draws, self.means["beta"][j, t], simulate_prior)
+
+    def derive(self, function: Function) -> Derived:
+        """The posterior of any function of the coefficients, period by period.
+
+        Args:
+            function: Arithmetic as text, such as `"u / (1 - y_lag1)"`, with unusual names in backticks. Or a
+                function of a mapping from each coefficient's name to its draws, draw by time.
+        """
+        return derive(function, self.draws["beta"], self.design.names, self.design.y.index)
+
+    def change(self, predictor: str, start: Any, end: Any = None, *, level: float = 0.9) -> pd.Series:
+        """`Derived.change` of one coefficient. A change counts if it is sizeable, as in `relevance`."""
+        column = self.design.matrix[:, self._position(predictor)]
+        typical = column.std() if self.design.intercept and np.ptp(column) else np.sqrt(np.mean(column**2))
+        beyond = np.sqrt(np.median(self.draws["sigma2"])) / 5 / typical
+        return self.derive(str(predictor)).change(start, end, beyond=beyond, level=level)
+
+    @property
+    def fitted(self) -> pd.Series:
+        """The posterior mean of the regression function, in gaps too. For a probit, of the probability."""
+        if not self.specification.binary:
+            return super().fitted
+        chances = [
+            ndtr(np.einsum("dpt,tp->dt", chain, self.design.matrix)).mean(0) for chain in self.draws["beta"]
+        ]
+        return pd.Series(np.mean(chances, 0), self.design.y.index, name="fitted")
+
+    def residual_checks(self) -> pd.DataFrame:
+        """Tests of the one-step errors for autocorrelation, changing variance and calibration.
+
+        A row for each: statistic, p_value, and whether it `passed` at 5%. docs/checking.md has the method.
+        """
+        return residual_checks(self._errors)
+
+    @property
+    def residuals(self) -> pd.Series:
+        """The posterior mean of each one-step error, in its own standard deviations."""
+        y = self.design.y
+        return pd.Series(self._errors.mean(0), y.index[y.notna()], name="residual").reindex(y.index)
+
+    def to_datatree(self) -> xr.DataTree:
+        """All that `save` writes, with the `log_likelihood` and `posterior_predictive` that ArviZ wants.
+
+        Both are of each response given all the others, with the paths integrated out.
+        """
+        tree, y = self._stored(), self.design.y.to_numpy()
+        if not isinstance(self.specification.prior, Absent):
+            found = pointwise(self.filters().leave_out(), self.draws, y, self.settings["seed"])
+            labels = {name: tree["posterior"][name] for name in ("chain", "draw", "time")}
+            for group, values in zip(("log_likelihood", "posterior_predictive"), found, strict=True):
+                values = values.reshape(*self.draws["beta"].shape[:2], -1)
+                tree[group] = xr.Dataset({"y": (list(labels), values)}, labels).isel(time=~np.isnan(y))
+        return tree
+
+    def filters(self, **changes: Any) -> Filters:
+        """The draws, ready to filter the sample. This is for jdss's own use."""
+        design = self.design
+        model, _, scaling = self.specification.posed(*design.arrays, design.doubts)
+        return replace(Filters(model, scaling, self.draws, *design.arrays[:2], design.intercept), **changes)
+
+    @cached_property
+    def _errors(self) -> np.ndarray:
+        y, stored = self.design.y.to_numpy(), self.draws["beta"][:, :, 0, 0].size
+        prediction = self.filters(count=DRAWS).predict(0)
+        if self.specification.binary:
+            y = y * 0 + self.draws["latent"].reshape(stored, -1)[np.arange(DRAWS) * stored // DRAWS]
+        return ((y - prediction.centres) / prediction.deviations)[:, self.design.y.notna()]
 
     def advice(self) -> str:
         return (

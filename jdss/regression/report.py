@@ -7,13 +7,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from jdss.core.plain import Absent
 from jdss.data.columns import listing, row_name, spans
 from jdss.data.design import INTERCEPT
 from jdss.data.units import number
 from jdss.engine.convergence import ESS_PER_CHAIN, LARGEST_RHAT
+from jdss.regression.checks import FEWEST_PERIODS, REMEDIES
 from jdss.regression.effects import BEHAVIOURS
 from jdss.regression.plots import ranked, wording
 from jdss.regression.posterior import Posterior
+from jdss.results.decisions import tails
 from jdss.results.page import Section, data_notes, provisional, render_page, settings_of
 from jdss.results.wording import SIZEABLE
 
@@ -30,9 +33,11 @@ def render_report(fit: Posterior, level: float = 0.9) -> str:
         f"{_count(design.X.shape[1], 'predictor')}{' and an intercept' * design.intercept}."
     )
     sections = [
+        Section("What matters now", [_now(fit, level)]),
         Section("What matters, and when", [findings(fit), _how_to_read(fit), fit.plot("relevance")]),
         Section("How the coefficients moved", [_about_paths(fit), fit.plot("paths", level=level)]),
         _noise(fit, level),
+        *_checks(fit),
         Section("The data", _data(fit)),
         _convergence(fit),
         _table(fit),
@@ -40,6 +45,36 @@ def render_report(fit: Posterior, level: float = 0.9) -> str:
         Section("Model and settings", [_settings(fit)], folded=True),
     ]
     return render_page(f"What explains {_response(fit)}", subtitle, sections, provisional(fit))
+
+
+def _now(fit: Posterior, level: float) -> list[str]:
+    relevance, units, words = (
+        fit.relevance.iloc[-1].drop(INTERCEPT, errors="ignore"),
+        fit.design.units,
+        wording(fit),
+    )
+    when, lines = row_name(fit.design.y.index, -1), []
+    for name, chance in relevance[relevance > 0.5].nlargest(_MOST_SENTENCES).items():
+        j = fit.predictors.get_loc(name)
+        lower, upper = np.quantile(fit.draws["beta"][:, :, j, -1], tails(level))
+        lines.append(
+            f"In {when}, {units.label(name)} has a coefficient of {number(fit.means['beta'][j, -1])} "
+            f"({100 * level:g}% interval {number(lower)} to {number(upper)}), and is {words.state} with "
+            f"probability {_percent(chance)}."
+        )
+    return lines or [f"In {when}, no {words.subject} is {words.probably}."]
+
+
+def _checks(fit: Posterior) -> list[Section]:
+    if isinstance(fit.specification.prior, Absent) or fit.design.y.count() < FEWEST_PERIODS:
+        return []
+    table = fit.residual_checks()
+    verdicts = [REMEDIES[name] for name in table.index[~table["passed"]]]
+    fine = (
+        "The one-step errors show no autocorrelation, changing variance or wrong shape that the model misses."
+    )
+    heading = f"Do the errors fit the model? {'Not entirely' if verdicts else 'Yes'}"
+    return [Section(heading, [verdicts or fine, table, fit.plot("residuals")])]
 
 
 def _how_to_read(fit: Posterior) -> str:
@@ -119,6 +154,14 @@ def _about_paths(fit: Posterior) -> str:
 
 
 def _noise(fit: Posterior, level: float) -> Section:
+    if fit.specification.binary:
+        brier = ((fit.design.y - fit.fitted) ** 2).mean()
+        text = (
+            f"The fitted probabilities have a Brier score of {brier:.3f}, and a constant one would have "
+            f"{fit.design.y.var(ddof=0):.3f}. They use the whole sample, so this overstates how "
+            "well they forecast."
+        )
+        return Section("Fit", [text, fit.plot("fitted")])
     y, noise = fit.design.y, fit.volatility(level)["mean"]
     amount = partial(fit.design.units.amount, y.name)
     explained = 1 - ((y - fit.fitted) ** 2).mean() / y.var(ddof=0)
@@ -224,7 +267,7 @@ def _settings(fit: Posterior) -> list[str]:
 
 
 def _response(fit: Posterior) -> str:
-    return fit.design.units.label(fit.design.y.name)
+    return fit.design.units.label(fit.design.y.name) + "'s probit index" * fit.specification.binary
 
 
 def _percent(probability: float) -> str:

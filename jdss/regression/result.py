@@ -1,22 +1,31 @@
 """A fitted regression, with what is made from it: forecasts, plots and a report."""
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Self, Unpack
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from jdss.core.checks import require_count
-from jdss.data.future_rows import future_rows, own_lags
+from jdss.data.future_rows import Ahead, own_lags, periods_ahead
+from jdss.data.history import updated
 from jdss.engine.devices import choose_devices
-from jdss.options import Names
-from jdss.regression.forecast import predict
+from jdss.engine.run import Schedule
+from jdss.options import Names, Running, UpdateOptions, takes
+from jdss.regression.model import labelled, model_part
 from jdss.regression.posterior import Posterior
+from jdss.regression.update import update
+from jdss.results.decisions import tails
 from jdss.results.forecast import Forecast
+from jdss.results.sampling import Plan
 from jdss.results.storage import read_regression
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+_ROUGH = 0.05  # a precision that is enough to compare findings
 
 
 class Fit(Posterior):
@@ -36,14 +45,66 @@ class Fit(Posterior):
         self, X_new: Any = None, *, steps: int | None = None, seed: int = 0, device: str = "auto"
     ) -> Forecast:
         """The predictive distribution of the periods after the sample. See docs/forecasting.md."""
-        return forecast_rows(self, future_rows(self.design, X_new, steps), seed, device)
+        return forecast_rows(self, periods_ahead(self.design, X_new, steps), seed, device)
+
+    @takes(UpdateOptions, precision=0.05, memory=None)
+    def update(
+        self, y_new: Any, X_new: Any = None, *, draws: int | None = None, **options: Unpack[UpdateOptions]
+    ) -> Self:
+        """A new fit to these further periods too. Its chains start where this fit's stopped, so it is quick.
+
+        Args:
+            y_new: The longer table or its new rows, with the series before any lags; or the new responses.
+                Values for earlier periods are taken as revisions, and `design.notes` names them.
+            X_new: With new responses, their predictors.
+            draws: Sweeps of each chain. By default until converged.
+        """
+        return update(self, updated(self.design, y_new, X_new), draws, options)
+
+    @takes(Running)
+    def sensitivity(
+        self,
+        priors: Sequence[Any] | Mapping[str, Any] = ("nmig", "double-gamma"),
+        level: float = 0.9,
+        **options: Unpack[Running],
+    ) -> pd.DataFrame:
+        """How the findings move when the same regression is fitted with other priors.
+
+        A row for each predictor and prior, with this fit's as "fitted": `relevance`, the `mean`, `lower` and
+        `upper` of the average coefficient, its value `now`, and whether the fit `converged`.
+        """
+        tails(level)
+        schedule = Schedule(len(self.draws["beta"]), self.settings["warmup"], precision=_ROUGH)
+        plans = {
+            label: Plan.of(
+                Fit,
+                self.design,
+                replace(self.specification, prior=model_part("prior", prior), sampler="default"),
+                schedule,
+                self.settings["seed"],
+            )
+            for label, prior in labelled(priors).items()
+        }
+        if "fitted" in plans:
+            raise ValueError("the label 'fitted' stands for this fit: choose another")
+
+        def found(fit: Posterior) -> pd.DataFrame:
+            table = fit.effects(level)[["mean", "lower", "upper"]]
+            table.insert(0, "relevance", fit.relevance.mean())
+            return table.assign(now=fit.coef.iloc[-1], converged=fit.converged)
+
+        tables = {"fitted": found(self)} | {
+            label: found(plan.carry_out(options)) for label, plan in plans.items()
+        }
+        return pd.concat(tables, names=["prior"]).swaplevel().loc[self.summary().index]
 
     def plot(self, kind: str = "paths", predictors: Names | None = None, level: float = 0.9) -> "Figure":
         """A matplotlib figure, which a notebook shows and `savefig` writes.
 
         Args:
             kind: "paths" with their bands, a "relevance" heat map (also called "inclusion"), the chains'
-                "traces", the noise's "volatility", or the response and its "fitted" values.
+                "traces", the noise's "volatility", the response and its "fitted" values, or the one-step
+                "residuals".
             predictors: Those to show; by default the most relevant.
             level: The probability that bands cover.
         """
@@ -57,23 +118,23 @@ class Fit(Posterior):
         return render_report(self, level)
 
 
-def forecast_rows(fit: Fit, rows: pd.DataFrame, seed: int, device: str) -> Forecast:
-    """`rows` are as `future_rows` gives them."""
-    require_count("seed", seed, 0)
-    design, lags = fit.design, own_lags(fit.design)
-    model, _, scaling = fit.specification.posed(*design.arrays)
-    prediction = predict(
-        model,
-        scaling,
-        fit.draws,
-        design.y.to_numpy(),
-        np.vstack([design.matrix, design.with_intercept(rows)]),
-        intercept=design.intercept,
-        seed=seed,
+def forecast_rows(fit: Fit, ahead: Ahead, seed: int, device: str) -> Forecast:
+    (rows, doubts, blank, notes), design, lags = ahead, fit.design, own_lags(fit.design)
+    if fit.specification.binary and rows.isna().any(axis=None):
+        raise ValueError("a probit cannot simulate its own lags: forecast fewer steps, or fit with a horizon")
+    known = len(design.y) - blank
+    filters = fit.filters(
+        X=np.vstack([design.matrix[:known], design.with_intercept(rows), design.matrix[known + len(rows) :]]),
+        seed=require_count("seed", seed, 0),
         own_lag=np.array([lags.get(name, 0) for name in design.names]),
+        blank=blank,
+        doubts=doubts,
         devices=choose_devices(device, 1, 1),
     )
-    return Forecast(rows.index, design.y, prediction, design.units)
+    prediction, levels = filters.predict().first(len(rows)), tuple(design.recipe.get("levels", ()))
+    return Forecast(
+        rows.index, design.y.iloc[:known], prediction, design.units, notes, tuple(design.names), levels
+    )
 
 
 def from_datatree(tree: xr.DataTree, version: int) -> Fit | None:

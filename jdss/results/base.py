@@ -19,6 +19,7 @@ from jdss.engine.diagnostics import rhat_and_ess
 from jdss.engine.ending import Ending
 from jdss.engine.padding import dimensions
 from jdss.results.netcdf import write
+from jdss.results.tables import format_table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -81,12 +82,27 @@ class Fitted[Table: (pd.Series, pd.DataFrame)](ABC):
         """A matplotlib figure, which a notebook shows and `savefig` writes."""
 
     @abstractmethod
+    def summary(self) -> pd.DataFrame:
+        """The main findings, as a table."""
+
+    def to_latex(self) -> str:
+        """`summary` as a LaTeX table, for the booktabs package."""
+        return format_table(self.summary(), "latex")
+
+    def to_markdown(self) -> str:
+        """`summary` as a Markdown table."""
+        return format_table(self.summary(), "markdown")
+
     def to_datatree(self) -> xr.DataTree:
         """All that `save` writes. The draws are shared with the fit, not copied."""
+        return self._stored()
+
+    @abstractmethod
+    def _stored(self) -> xr.DataTree: ...
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a netCDF file that `jdss.load` reads. It is either complete or absent."""
-        write(self.to_datatree(), path)
+        write(self._stored(), path)
 
     def report(self, path: str | os.PathLike[str], level: float = 0.9) -> None:
         """Write a self-contained HTML report."""
@@ -166,6 +182,7 @@ def labelled_draws(draws: dict[str, np.ndarray], time: Any, predictor: Any) -> x
     chains, length = draws["beta"].shape[:2]
     variables = {name: (dimensions(name, array), array) for name, array in draws.items()}
     labels = {"chain": np.arange(chains), "draw": np.arange(length), "time": time, "predictor": predictor}
+    labels["cell"] = np.arange(draws["cell_shocks"].shape[2] if "cell_shocks" in draws else 0)
     used = {dimension for names, _ in variables.values() for dimension in names}
     labels = {name: values for name, values in labels.items() if name in used}
     return xr.Dataset(variables, {name: (name, values) for name, values in labels.items()}).transpose(*labels)

@@ -1,17 +1,22 @@
 """The predictive distribution of the periods after a sample."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from jdss.core.checks import require_count
+from jdss.data.calendar import in_a_year
 from jdss.data.columns import as_array, as_numbers, require_known, row_name
+from jdss.data.dates import dates_of
 from jdss.data.future import as_table, outcomes
+from jdss.data.periods import as_periods
 from jdss.data.units import NO_UNITS, Units
 from jdss.results.decisions import tails
-from jdss.results.laws import Mixture, Prediction, describe, score
+from jdss.results.laws import Law, Prediction, describe, score
+from jdss.results.undoing import after, undo
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -26,15 +31,24 @@ class Forecast:
         history: The response that was fitted.
         prediction: The components, and a joint draw from each.
         units: What the response measures.
+        notes: Sentences on the predictors that were estimated.
+        names: Of the coefficients.
+        last_levels: Of a response that a FRED code has transformed, up to its last observation.
+        joint: Whether a row of `draws` is one future. In a `jdss.fan` it is not.
     """
 
     index: pd.Index
     history: pd.Series
     prediction: Prediction
     units: Units = NO_UNITS
+    notes: tuple[str, ...] = ()
+    names: tuple[str, ...] = ()
+    last_levels: tuple[float, ...] = ()
+    joint: bool = True
 
     @property
     def mean(self) -> pd.Series:
+        """For a probit, the probability of a one."""
         return self._series("mean", [law.mean() for law in self._laws])
 
     @property
@@ -44,7 +58,56 @@ class Forecast:
     @property
     def draws(self) -> pd.DataFrame:
         """Draw by period. A row is one future, so sums along it have the right distribution."""
-        return pd.DataFrame(self.prediction.simulated, columns=self.index, copy=True).rename_axis("draw")
+        draws = 1.0 * (self.prediction.simulated > 0) if self.prediction.binary else self.prediction.simulated
+        return pd.DataFrame(draws, columns=self.index, copy=True).rename_axis("draw")
+
+    @property
+    def contributions(self) -> pd.DataFrame:
+        """Period by predictor: parts that add up to the mean, or for a probit to the mean of its index.
+
+        With an intercept, a predictor's part is measured from its sample average. A last column,
+        `past errors`, holds what autocorrelation carries over.
+        """
+        if (parts := self.prediction.parts) is None:
+            raise ValueError("only the forecast of one dynamic regression splits into contributions")
+        carried = self.prediction.centres.mean(0) - parts.sum(1)
+        return pd.DataFrame(np.column_stack([parts, carried]), self.index, [*self.names, "past errors"])
+
+    def cumulative(self) -> "Forecast":
+        """Of the sum of the response over the periods so far."""
+        start = self.history.iloc[-1:].fillna(0.0) * 0
+        return self._derived(f"cumulative {self.history.name}", start, self._futures.cumsum(1))
+
+    def year_on_year(self) -> "Forecast":
+        """Of the sum of a year's values, with those already seen.
+
+        A response with a FRED code gives the year's change in its level, or for codes 4 to 7 in its log.
+        """
+        dates, code = dates_of(self.history.index), self.units.codes.get(str(self.history.name))
+        if not (year := in_a_year(None if dates is None else as_periods(dates))):
+            raise ValueError("a year-on-year forecast needs monthly or quarterly dates")
+        if code in (None, 2, 5):
+            known = self.history.to_numpy()[-(year - 1) :]
+            totals = after(np.append(0.0, known), self._futures).cumsum(1)
+            past = self.history.rolling(year).sum()
+        else:
+            level = self.levels()
+            past, totals = level.history, after(level.history.to_numpy()[-year:], level.prediction.simulated)
+            past, totals = (past, totals) if code == 3 else (past.transform("log"), np.log(totals))
+            past = past.diff(year)
+        if totals.shape[1] < year + len(self.index) or np.isnan(totals).any():
+            raise ValueError(f"a year-on-year forecast needs {self.history.name!r} for the whole last year")
+        return self._derived(f"{self.history.name}, year on year", past, totals[:, year:] - totals[:, :-year])
+
+    def levels(self) -> "Forecast":
+        """Of the series as it was before its FRED code transformed it."""
+        name, known = str(self.history.name), np.array(self.last_levels)[-len(self.history) :]
+        if name not in self.units.codes:
+            raise ValueError(f"{name!r} has no FRED code to undo: for a sum of changes, use cumulative")
+        if len(known) < 2 or np.isnan(self.history.iloc[-1]):
+            raise ValueError(f"the last levels of {name!r} are not known: fit again, from a FRED file")
+        past = pd.Series(known, self.history.index[-len(known) :])
+        return self._derived(name, past, undo(self.units.codes[name], known, self._futures))
 
     def interval(self, level: float = 0.9) -> tuple[pd.Series, pd.Series]:
         """The lower and the upper end of each period's equal-tailed interval."""
@@ -95,8 +158,37 @@ class Forecast:
         )
 
     @property
-    def _laws(self) -> list[Mixture]:
+    def _futures(self) -> np.ndarray:
+        if not self.joint or self.prediction.binary:
+            raise ValueError(
+                "this needs joint draws of a continuous response, which a fan or a probit lacks: use the "
+                "forecast of one regression, or of a VAR"
+            )
+        return self.prediction.simulated
+
+    def _derived(self, name: str, past: pd.Series, draws: np.ndarray) -> "Forecast":
+        if not np.isfinite(draws).all():
+            raise ValueError("some draws overflow: ask for fewer steps")
+        return replace(
+            self, history=past.rename(name), prediction=Prediction.smoothing(draws), units=NO_UNITS
+        )
+
+    @property
+    def _laws(self) -> list[Law]:
         return [self.prediction.law(period) for period in range(len(self.index))]
 
     def _series(self, name: str, values: list[float]) -> pd.Series:
         return pd.Series(values, self.index, name=name)
+
+
+def plot_scenarios(forecasts: Mapping[str, Forecast], history: int = 40, level: float = 0.9) -> "Figure":
+    """Named forecasts of one series together, each with its mean and band."""
+    from jdss.results.fan import scenario_chart
+
+    if not forecasts:
+        raise ValueError("give one or more forecasts, by name")
+    first, *others = forecasts.values()
+    if any(f.index[0] != first.index[0] or f.history.name != first.history.name for f in others):
+        raise ValueError("the scenarios must be of one series, and start in the same period")
+    tables = {str(name): forecast.to_frame(level) for name, forecast in forecasts.items()}
+    return scenario_chart(first.history, require_count("history", history, 1), tables, first.units, level)

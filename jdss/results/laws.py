@@ -80,7 +80,70 @@ class Student(NamedTuple):
         return self.scale * (distance - spread)
 
 
-Law = Mixture | Student
+class Bernoulli(NamedTuple):
+    """Of a response that is 0 or 1. Its CRPS and its squared error are both the Brier score."""
+
+    chance: float
+
+    def mean(self) -> float:
+        return self.chance
+
+    def sd(self) -> float:
+        return np.sqrt(self.chance * (1 - self.chance))
+
+    def cdf(self, y: float) -> float:
+        """Half-way up each step, so that it averages one half."""
+        return (1 - self.chance + y) / 2
+
+    def quantile(self, probability: float) -> float:
+        return float(probability > 1 - self.chance)
+
+    def log_density(self, y: float) -> float:
+        return np.log(max(y * self.chance + (1 - y) * (1 - self.chance), np.finfo(float).tiny))
+
+    def crps(self, y: float) -> float:
+        return (y - self.chance) ** 2
+
+
+class Pool(NamedTuple):
+    """A weighted mixture of continuous laws."""
+
+    weights: np.ndarray
+    laws: list["Law"]
+
+    def mean(self) -> float:
+        return self.weights @ [law.mean() for law in self.laws]
+
+    def sd(self) -> float:
+        return np.sqrt(self.weights @ [law.sd() ** 2 + (law.mean() - self.mean()) ** 2 for law in self.laws])
+
+    def cdf(self, y: float) -> float:
+        return self.weights @ [law.cdf(y) for law in self.laws]
+
+    def quantile(self, probability: float) -> float:
+        ends = [law.quantile(probability) for law in self.laws]
+        unit = min(law.sd() for law in self.laws)
+        return scipy.optimize.brentq(
+            lambda y: self.cdf(y) - probability, min(ends) - unit, max(ends) + unit, xtol=1e-10 * unit
+        )
+
+    def log_density(self, y: float) -> float:
+        return logsumexp([law.log_density(y) for law in self.laws], b=self.weights)
+
+    def crps(self, y: float) -> float:
+        """The members' mean score, less the mean square of their distribution functions about the pool's."""
+        ends = np.array([[law.quantile(p) for p in (1e-4, 0.25, 0.75, 1 - 1e-4)] for law in self.laws])
+        middle, width = self.weights @ ends[:, 1:3].mean(1), np.min(ends[:, 2] - ends[:, 1])
+        reach = np.arcsinh((ends - middle) / width)
+        nodes = np.linspace(reach.min(), reach.max(), _NODES)
+        below = np.array([[law.cdf(x) for x in middle + width * np.sinh(nodes)] for law in self.laws])
+        apart = self.weights @ (below - self.weights @ below) ** 2
+        return self.weights @ [law.crps(y) for law in self.laws] - np.trapezoid(
+            apart * width * np.cosh(nodes), nodes
+        )
+
+
+Law = Mixture | Student | Bernoulli | Pool
 
 
 def describe(law: Law, tails: tuple[float, float]) -> dict[str, float]:
@@ -99,7 +162,7 @@ def score(law: Law, actual: float) -> dict[str, float]:
         "crps": law.crps(actual),
         "pit": law.cdf(actual),
         "squared_error": (actual - law.mean()) ** 2,
-    }
+    } | ({"brier": law.crps(actual)} if isinstance(law, Bernoulli) else {})
 
 
 class Prediction(NamedTuple):
@@ -108,6 +171,28 @@ class Prediction(NamedTuple):
     centres: np.ndarray
     deviations: np.ndarray
     simulated: np.ndarray
+    parts: np.ndarray | None = None  # period by predictor, of the mean
+    binary: bool = False  # if so, all these are of an index whose sign gives the response
 
-    def law(self, period: int) -> Mixture:
-        return Mixture(self.centres[:, period], self.deviations[:, period])
+    def law(self, period: int) -> Law:
+        centres, deviations = self.centres[:, period], self.deviations[:, period]
+        return Bernoulli(ndtr(centres / deviations).mean()) if self.binary else Mixture(centres, deviations)
+
+    def first(self, periods: int) -> "Prediction":
+        centres, deviations, simulated = (draws[:, :periods] for draws in self[:3])
+        return Prediction(
+            centres,
+            deviations,
+            simulated,
+            self.parts if self.parts is None else self.parts[:periods],
+            self.binary,
+        )
+
+    @classmethod
+    def smoothing(cls, draws: np.ndarray) -> "Prediction":
+        """A kernel density of joint draws, with Silverman's width, shrunk so that it adds no spread."""
+        middle, share = draws.mean(0), 0.9 * len(draws) ** -0.2
+        width = share * np.minimum(draws.std(0), scipy.stats.iqr(draws, axis=0) / 1.349)
+        width = np.maximum(width, 1e-9 * np.abs(middle) + 1e-300)
+        kept = np.sqrt(1 - width**2 / np.maximum(draws.var(0), width**2))
+        return cls(middle + kept * (draws - middle), np.broadcast_to(width, draws.shape), draws)

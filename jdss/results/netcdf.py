@@ -15,7 +15,7 @@ from jdss.data.write.hdf5 import hdf5_file
 
 FORMAT_VERSION = 3
 
-_MEMORY_ORDER = ("chain", "draw", "predictor", "time")
+_MEMORY_ORDER = ("chain", "draw", "predictor", "time", "cell")
 _BLOCK = 2_000_000  # numbers copied at once
 _CHUNK = 100_000  # numbers under one checksum, if a draw is no larger
 

@@ -13,7 +13,7 @@ import matplotlib
 import pandas as pd
 from matplotlib.figure import Figure
 
-from jdss.data.units import number
+from jdss.results.tables import cell
 
 
 class Section(NamedTuple):
@@ -44,6 +44,8 @@ def as_written(value: Any) -> str:
 def settings_of(specification: Any, **more: Any) -> list[str]:
     """A line for each field that is not empty, and for each of `more`."""
     settings = vars(specification) | more
+    if settings.pop("binary", False):
+        settings["family"] = "probit"
     if settings.get("errors", "") is None:
         settings["errors"] = "normal"
     return [f"{name}: {as_written(value)}" for name, value in settings.items() if value != ()]
@@ -62,7 +64,7 @@ def _block(block: Any) -> Any:
     if isinstance(block, Figure):
         return "image", base64.b64encode(_as_svg(block)).decode()
     if isinstance(block, pd.DataFrame):
-        rows = [[str(label), *map(_cell, cells)] for label, *cells in block.itertuples(name=None)]
+        rows = [[str(label), *map(cell, cells)] for label, *cells in block.itertuples(name=None)]
         return "table", [[block.index.name or "", *block.columns], *rows]
     return "list" if isinstance(block, list) else "paragraph", block
 
@@ -74,12 +76,6 @@ def _as_svg(figure: Figure) -> bytes:
         warnings.filterwarnings("ignore", "Glyph .* missing from font|Matplotlib currently does not support")
         figure.savefig(buffer, format="svg", metadata={"Date": None})
     return buffer.getvalue()
-
-
-def _cell(value: Any) -> str:
-    if pd.api.types.is_bool(value):
-        return "yes" if value else "no"
-    return number(value) if pd.api.types.is_float(value) else str(value)
 
 
 @cache

@@ -28,7 +28,14 @@ def prior_draws(prior: Any, scaling: Scaling, periods: int, period: int, seed: i
     count, batch = int(np.clip(_WORK // cells, _FEWEST, _MOST)), max(1, _BATCH // cells)
     with working_on():
         beta = np.array(
-            _simulate(jax.random.key(seed % 2**63), prior, period, periods, batch, -(-count // batch))
+            _simulate(
+                jax.random.key(seed % 2**63),
+                prior,
+                period,
+                periods=periods,
+                batch=batch,
+                batches=-(-count // batch),
+            )
         )
     beta = beta.reshape(-1, len(scaling.x_unit))
     scaling.restore_coefficients(beta[..., None])

@@ -35,7 +35,7 @@ extends = takes(ExtendOptions, precision=None, memory=None)
 class Sampled[Table: (pd.Series, pd.DataFrame)](OneResponse[Table]):
     """A regression that can be saved, and run on."""
 
-    def to_datatree(self) -> xr.DataTree:
+    def _stored(self) -> xr.DataTree:
         return to_datatree(self)
 
     @extends
@@ -87,7 +87,10 @@ class Plan[Result: Sampled]:
         earlier: R | None = None,
     ) -> "Plan[R]":
         size = earlier.ending.size if earlier and earlier.ending else usual_size
-        seed, (job, scaling) = require_count("seed", seed, 0), specification.job(*design.arrays, size)
+        seed, (job, scaling) = (
+            require_count("seed", seed, 0),
+            specification.job(*design.arrays, size, design.doubts),
+        )
         check_chains(schedule.chains, job.data.X.size)
         return Plan(kind, design, specification, schedule, seed, job, scaling, earlier)
 

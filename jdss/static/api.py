@@ -29,7 +29,7 @@ def fit_static(
         ValueError: For bad input, before anything is compiled.
     """
     schedule, seed = Schedule(**only(Length, options)), require_count("seed", options["seed"], 0)
-    design = build_design(y, X, **only(Layout, options))
+    design = build_design(y, X, **only(Layout, options)).known()
     exempt = design.resolve(options["exempt"])
     specification = StaticSpecification.of(options["prior"], noise_variance, exempt, options["standardize"])
     if not isinstance(specification.prior, Conjugate):

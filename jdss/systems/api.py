@@ -9,12 +9,9 @@ from jdss.data.lags import LONGEST_LAG
 from jdss.engine.run import Schedule
 from jdss.options import Length, ModelOptions, Sample, SystemOptions, only, takes
 from jdss.regression.model import Specification
-from jdss.results.sampling import settings_of, warn_if_unconverged
 from jdss.systems.data import System, build_system, check_equations
-from jdss.systems.equation import own_specification
 from jdss.systems.jobs import check_size
-from jdss.systems.result import CovarianceFit, VarFit
-from jdss.systems.sampling import sample
+from jdss.systems.result import CovarianceFit, VarFit, fit_system
 
 # Σ is settled long before the least certain of hundreds of links.
 _system = takes(SystemOptions, precision=0.05, memory=None)
@@ -38,11 +35,11 @@ def fit_covariance(Y: Any, **options: Unpack[SystemOptions]) -> CovarianceFit:
     Raises:
         ValueError: For bad input, before anything is compiled.
     """
-    return _fit(CovarianceFit, Y, 0, options)
+    return _fit(CovarianceFit, Y, 0, None, options)
 
 
 @_system
-def fit_var(Y: Any, lags: int = 1, **options: Unpack[SystemOptions]) -> VarFit:
+def fit_var(Y: Any, lags: int = 1, *, exogenous: Any = None, **options: Unpack[SystemOptions]) -> VarFit:
     """Fit a vector autoregression whose coefficients and covariance change over time.
 
     Each equation has `lags` lags of every series, and the current values of the series before its own. Its
@@ -50,29 +47,33 @@ def fit_var(Y: Any, lags: int = 1, **options: Unpack[SystemOptions]) -> VarFit:
 
     The options are as for `fit_covariance`. In `exempt` and `constant`, a series stands for its current
     value and all its lags; `gdp_lag2` names one of them.
+
+    `exogenous` are predictors of every equation: the names of columns of `Y`, or a table of their own.
     """
-    return _fit(VarFit, Y, require_count("lags", lags, 1, LONGEST_LAG), options)
+    return _fit(VarFit, Y, require_count("lags", lags, 1, LONGEST_LAG), exogenous, options)
 
 
-def lay_out(Y: Any, lags: int = 0, **options: Any) -> System:
+def lay_out(Y: Any, lags: int = 0, exogenous: Any = None, **options: Any) -> System:
     """The checked data. Options that do not concern them are passed over."""
-    system = build_system(Y, lags=lags, **only(Sample, options))
+    system = build_system(Y, lags=lags, exogenous=exogenous, **only(Sample, options))
     check_size(len(system.Y), len(system.series), system.paths)
     check_equations(system)
     return system
 
 
-def _fit[Result: CovarianceFit](kind: type[Result], Y: Any, lags: int, options: Mapping[str, Any]) -> Result:
-    schedule = Schedule(**only(Length, {**options, "memory": Schedule.memory}))
-    seed, system = require_count("seed", options["seed"], 0), lay_out(Y, lags, **options)
-    steady = [INTERCEPT] if system.intercept and not options["drifting_intercept"] else []
+def specify(system: System, options: Mapping[str, Any]) -> Specification:
+    steady = [INTERCEPT] if system.intercept and not options.get("drifting_intercept") else []
     roles = {
         "exempt": system.resolve(options["exempt"]),
         "constant": steady + system.resolve(options["constant"]),
     }
-    specification, count = Specification.of(**only(ModelOptions, options) | roles), len(system.series)
-    equations, covariance = sample(system, [specification] * count, schedule, options)
-    settings = settings_of(schedule, seed) | {"memory": options["memory"] and float(options["memory"])}
-    priors = tuple(own_specification(system, specification, i).prior for i in range(count))
-    warn_if_unconverged(fitted := kind(system, specification, equations, covariance, settings, priors))
-    return fitted
+    return Specification.of(**only(ModelOptions, options) | roles)
+
+
+def _fit[Result: CovarianceFit](
+    kind: type[Result], Y: Any, lags: int, exogenous: Any, options: Mapping[str, Any]
+) -> Result:
+    schedule = Schedule(**only(Length, {**options, "memory": Schedule.memory}))
+    require_count("seed", options["seed"], 0)
+    system = lay_out(Y, lags, exogenous, **options)
+    return fit_system(kind, system, specify(system, options), schedule, options)

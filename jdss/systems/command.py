@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from jdss.core.checks import about, require_count
-from jdss.options import SystemOptions
+from jdss.options import Running, SystemOptions, only
 from jdss.terminal.console import complain, figures, print_notes
-from jdss.terminal.files import FIT, OF_A_FIT, RESPONSES, SYSTEM_FORECAST, reserve
+from jdss.terminal.files import FIT, OF_A_FIT, POOLED, RESPONSES, SYSTEM_FORECAST, reserve
 from jdss.terminal.fitting import conclude
 from jdss.terminal.flags import Level, Out, table_command
 from jdss.terminal.request import Request, split_names
@@ -34,6 +34,15 @@ Missing = Annotated[
     typer.Option(metavar="RULE", help="For gaps: refuse, trim the sample, drop the series, or skip them."),
 ]
 Steps = Annotated[int | None, typer.Option(metavar="N", help="Also forecast so many periods.")]
+Orders = Annotated[
+    int | None, typer.Option(metavar="N", help="Also pool fits in so many orders of the series.")
+]
+At = Annotated[
+    list[str] | None, typer.Option(metavar="PERIODS", help="For impulse responses. Default: the last.")
+]
+ResponseSteps = Annotated[int, typer.Option(metavar="N", help="How far to follow a shock.")]
+Shock = Annotated[str, typer.Option(metavar="SIZE", help="sd, a standard deviation, or unit.")]
+Stable = Annotated[bool, typer.Option(help="Leave explosive draws out of the responses.")]
 
 
 @_system_command
@@ -43,12 +52,13 @@ def covariance(
     columns: Columns = None,
     missing: Missing = "refuse",
     steps: Steps = None,
+    orders: Orders = None,
     out: Out = Path("results"),
     level: Level = 0.9,
 ) -> None:
     """Fit a covariance matrix that changes over time. The order of the series matters."""
     own = dict(columns=columns, missing=missing)
-    _fit_and_write(request, own, steps, out, level, lambda system: lambda fit: {})
+    _fit_and_write(request, own, steps, orders, out, level, lambda system: lambda fit: {})
 
 
 @_system_command
@@ -59,12 +69,14 @@ def var(
     columns: Columns = None,
     missing: Missing = "refuse",
     steps: Steps = None,
-    at: Annotated[
-        list[str] | None, typer.Option(metavar="PERIODS", help="For impulse responses. Default: the last.")
+    exogenous: Annotated[
+        list[str] | None, typer.Option(metavar="NAMES", help="Columns that are predictors alone.")
     ] = None,
-    response_steps: Annotated[int, typer.Option(metavar="N", help="How far to follow a shock.")] = 20,
-    shock: Annotated[str, typer.Option(metavar="SIZE", help="sd, a standard deviation, or unit.")] = "sd",
-    stable: Annotated[bool, typer.Option(help="Leave explosive draws out of the responses.")] = False,
+    orders: Orders = None,
+    at: At = None,
+    response_steps: ResponseSteps = 20,
+    shock: Shock = "sd",
+    stable: Stable = False,
     out: Out = Path("results"),
     level: Level = 0.9,
 ) -> None:
@@ -92,8 +104,9 @@ def var(
     own = dict(columns=columns, missing=missing)
     _fit_and_write(
         request,
-        own | {"lags": require_count("lags", lags, 1, LONGEST_LAG)},
+        own | {"lags": require_count("lags", lags, 1, LONGEST_LAG), "exogenous": exogenous},
         steps,
+        orders,
         out,
         level,
         plan,
@@ -105,17 +118,22 @@ def forecast_system(
     fit: CovarianceFit,
     rows: pd.DataFrame | None,
     steps: int | None,
+    given: dict[str, list[float]],
     outputs: Outputs,
     level: float,
     seed: int,
 ) -> None:
-    """`jdss forecast` on a saved system. `rows` are later values of its series, which are scored."""
+    """`jdss forecast` on a saved system. `rows` hold outcomes to score, and exogenous predictors."""
     from jdss.data.future import after_sample
     from jdss.data.write.export import write_files
 
     rows = None if rows is None else after_sample(rows, fit.system.table)
-    result = fit.forecast((1 if rows is None else len(rows)) if steps is None else steps, seed=seed)
-    scores = None if rows is None else result.log_score(rows)
+    usual, outside = max([1, *map(len, given.values())]) if rows is None else len(rows), fit.system.exogenous
+    result = fit.forecast(
+        usual if steps is None else steps, given=given, exogenous=None if outside is None else rows, seed=seed
+    )
+    unscored = rows is None or given or (outside is not None and not set(fit.series) & set(rows.columns))
+    scores = None if unscored else result.log_score(rows)
     files = _forecast_files(result, level)
     if scores is not None:
         files["forecast-scores.csv"] = scores.rename_axis("time").reset_index()
@@ -136,6 +154,7 @@ def _fit_and_write(
     request: Request,
     own: dict[str, Any],
     steps: int | None,
+    orders: int | None,
     out: Path,
     level: float,
     plan: Callable[[System], Callable[[Any], dict[str, Any]]],
@@ -148,7 +167,9 @@ def _fit_and_write(
     from jdss.engine.checkpoint import discard
     from jdss.results.decisions import tails
     from jdss.systems.api import fit_covariance, fit_var, lay_out
+    from jdss.systems.conditional import future_exogenous
     from jdss.systems.forecast import check_forecast
+    from jdss.systems.orders import other_orders
     from jdss.systems.report import findings
     from jdss.systems.sampling import CHECKPOINT_NAME
 
@@ -158,7 +179,11 @@ def _fit_and_write(
     further = plan(system)
     if steps is not None:
         check_forecast(system, steps)
+        future_exogenous(system, None, steps)
         planned = [*planned, *SYSTEM_FORECAST]
+    if orders is not None:
+        other_orders(system.series, orders, 0)
+        planned = [*planned, *POOLED[: 3 + (steps is not None)]]
     names, checkpoints = [*FIT, "covariance.csv", *planned], options.get("checkpoint")
     outputs = reserve(out, names, request.file, outdated=OF_A_FIT, checkpoint=checkpoints)
     fit, failure = (fit_var if system.lags else fit_covariance)(table, **options), None
@@ -172,6 +197,8 @@ def _fit_and_write(
             extras = further(fit)
             if steps is not None:
                 extras |= _forecast_files(fit.forecast(steps, seed=fit.settings["seed"]), level)
+            if orders is not None:
+                extras |= _pooled_files(fit.pool_orders(orders, **only(Running, options)), steps, level)
         except (ValueError, FloatingPointError) as error:  # explosive draws, which must not cost the fit
             failure = error
         else:
@@ -198,6 +225,19 @@ def _forecast_files(forecast: SystemForecast, level: float) -> dict[str, Any]:
         "forecast-covariance.csv": forecast.covariance_frame(level),
         "forecast.png": as_png(forecast.plot(level=level)),
     }
+
+
+def _pooled_files(pool: Any, steps: int | None, level: float) -> dict[str, Any]:
+    from jdss.results.style import as_png
+
+    gaps = pool.disagreement()
+    typer.echo(
+        f"In an average period the orders differ by up to {gaps['correlation'].mean():.2f} in a correlation, "
+        f"and {gaps['weight'].mean():.2f} in a minimum-variance weight."
+    )
+    contents = [pool.covariance_frame(), gaps.rename_axis("time"), as_png(pool.plot())]
+    contents += [pool.forecast(steps).to_frame(level).reset_index()] if steps else []
+    return dict(zip(POOLED, contents, strict=False))
 
 
 COMMANDS = [covariance, var]

@@ -1,6 +1,6 @@
 """Several series, checked and laid out as a triangular system of regressions."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Unpack
 
@@ -20,6 +20,7 @@ from jdss.data.columns import (
 from jdss.data.design import INTERCEPT, Design
 from jdss.data.far_cells import far_cells
 from jdss.data.frames import as_pandas
+from jdss.data.future import outcomes
 from jdss.data.gaps import longest_stretch
 from jdss.data.inputs import as_names, gather
 from jdss.data.lags import Column
@@ -36,8 +37,8 @@ _EXACT_FIT = 1e-7  # a residual's size beside its series'
 class System:
     """Equation i explains series i by the first `size(i)` of one list of predictors.
 
-    That list is the intercept, lag 1 of every series, lag 2 of every series and so on, and then the series
-    themselves. With an intercept, all of them enter as deviations from `centre`.
+    That list is the intercept, any exogenous predictors, lag 1 of every series, lag 2 and so on, and then
+    the series themselves. With an intercept, all of them enter as deviations from their means.
 
     Attributes:
         table: The series, float64 with NaN in gaps. Its first `lags` rows serve only as lags.
@@ -45,6 +46,7 @@ class System:
         intercept: Whether each equation has one.
         notes: Sentences for the user on what was trimmed, dropped or skipped.
         codes: The FRED codes of the series that have one.
+        exogenous: Predictors that no equation explains, on the index of `table`.
     """
 
     table: pd.DataFrame
@@ -52,6 +54,24 @@ class System:
     intercept: bool
     notes: tuple[str, ...] = ()
     codes: dict[str, int] = field(default_factory=dict)
+    exogenous: pd.DataFrame | None = None
+
+    def between(self, first: int, stop: int) -> "System":
+        """With these rows of `table` alone."""
+        exogenous = None if self.exogenous is None else self.exogenous.iloc[first:stop]
+        return replace(self, table=self.table.iloc[first:stop], exogenous=exogenous)
+
+    @property
+    def Z(self) -> np.ndarray:
+        """The exogenous predictors in the periods that are fitted."""
+        return (
+            np.empty((len(self.Y), 0)) if self.exogenous is None else self.exogenous.to_numpy()[self.lags :]
+        )
+
+    @property
+    def fixed(self) -> int:
+        """How many predictors come before the lags."""
+        return self.intercept + (0 if self.exogenous is None else self.exogenous.shape[1])
 
     @property
     def Y(self) -> pd.DataFrame:
@@ -69,7 +89,8 @@ class System:
     @cached_property
     def columns(self) -> list[Column]:
         """The predictors after the intercept."""
-        return [
+        outside = [] if self.exogenous is None else self.exogenous.columns
+        return [Column(name, name, 0, False) for name in outside] + [
             Column(f"{name}_lag{lag}" if lag else name, name, lag, False)
             for lag in (*range(1, self.lags + 1), 0)
             for name in self.series
@@ -80,7 +101,7 @@ class System:
         return Units.of(self.codes, (column[:2] for column in self.columns), self.table.index)
 
     def size(self, i: int) -> int:
-        return self.intercept + self.lags * len(self.series) + i
+        return self.fixed + self.lags * len(self.series) + i
 
     @property
     def paths(self) -> int:
@@ -90,11 +111,15 @@ class System:
     def names(self, i: int) -> list[str]:
         return ([INTERCEPT] * self.intercept + [column.name for column in self.columns])[: self.size(i)]
 
-    def layout(self, values: np.ndarray) -> np.ndarray:
-        """Time by predictor, for each row of `values` after the first `lags`."""
+    def layout(self, values: np.ndarray, Z: np.ndarray) -> np.ndarray:
+        """Time by predictor, for each row of `values` after the first `lags`, which `Z` has too."""
         values, count = values - self.centre, len(values) - self.lags
         blocks = [values[self.lags - lag :][:count] for lag in (*range(1, self.lags + 1), 0)]
-        return np.hstack([np.ones((count, int(self.intercept))), *blocks])
+        return np.hstack([self.given(Z), *blocks])
+
+    def given(self, Z: np.ndarray) -> np.ndarray:
+        """The predictors before the lags."""
+        return np.hstack([np.ones((len(Z), int(self.intercept))), Z - np.nanmean(self.Z, 0) * self.intercept])
 
     def regression(self, i: int) -> tuple[np.ndarray, np.ndarray]:
         """Equation i's y and X. Where a predictor is missing, it is zero and y is a gap."""
@@ -128,20 +153,21 @@ class System:
 
     @cached_property
     def _matrix(self) -> np.ndarray:
-        return self.layout(self.table.to_numpy())
+        return self.layout(self.table.to_numpy(), self.Z)
 
 
 @takes(Sample)
-def build_system(Y: Any, *, lags: int = 0, **options: Unpack[Sample]) -> System:
+def build_system(Y: Any, *, lags: int = 0, exogenous: Any = None, **options: Unpack[Sample]) -> System:
     """`jdss.fit_covariance` describes the arguments. Follow this with `check_equations`."""
     missing = options["missing"]
     if missing not in POLICIES:
         raise ValueError(f"missing must be one of {quoted(POLICIES)}, not {missing!r}")
-    table, dates, notes = read_series(Y, options["columns"], options["exclude"])
+    table, dates, notes, outside = _with_exogenous(Y, exogenous, options["columns"], options["exclude"])
     wanted = np.flatnonzero(between(dates, options["start"], options["end"]))
     table = table.iloc[max(0, wanted[0] - lags) : wanted[-1] + 1]
     whole_sample = table.index[0]
     table, cut = _resolve_gaps(table, missing)
+    Z, table = table.loc[:, table.columns.isin(outside)], table.loc[:, ~table.columns.isin(outside)]
     if table.shape[1] < 2:
         raise ValueError(
             f"a system needs at least 2 series, and has {table.shape[1]}: for one, use jdss.fit or jdss fit"
@@ -151,12 +177,46 @@ def build_system(Y: Any, *, lags: int = 0, **options: Unpack[Sample]) -> System:
         raise ValueError(f"{len(table)} period(s) leave fewer than {_FEWEST_PERIODS} to fit{after}")
     if lags and (wanted[0] < lags or table.index[0] != whole_sample):
         cut.append(f"The lags use up {spans(table.index, np.arange(len(table)) < lags)}.")
-    if INTERCEPT in table.columns:
+    if INTERCEPT in (*table.columns, *Z.columns):
         raise ValueError(f"the name {INTERCEPT!r} is reserved: rename that column or leave it out")
-    codes = codes_of(Y, table.columns) if isinstance(Y, pd.DataFrame) else {}
-    system = System(table, lags, bool(options["intercept"]), (*notes, *cut, *far_cells(table)), codes)
+    codes = codes_of(Y, [*table.columns, *Z.columns]) if isinstance(Y, pd.DataFrame) else {}
+    system = System(
+        table,
+        lags,
+        bool(options["intercept"]),
+        (*notes, *cut, *far_cells(table)),
+        codes,
+        Z if Z.shape[1] else None,
+    )
     require_unique(column.name for column in system.columns)
     return system
+
+
+def _with_exogenous(
+    Y: Any, exogenous: Any, columns: Names | None, exclude: Names
+) -> tuple[pd.DataFrame, pd.Index, list[str], list[str]]:
+    """`read_series` of the exogenous predictors too, with their names. They are columns of Y, or a table."""
+    if exogenous is None:
+        return *read_series(Y, columns, exclude), []
+    if named := isinstance(exogenous, str) or (
+        isinstance(exogenous, list | tuple) and all(isinstance(n, str) for n in exogenous)
+    ):
+        exclude = [*as_names(exclude), *as_names(exogenous)]
+    table, dates, notes = read_series(Y, columns, exclude)
+    if named:
+        Z = read_series(Y, exogenous)[0]
+    elif isinstance(exogenous := as_pandas(exogenous), pd.DataFrame | pd.Series):
+        Z, own_dates, _ = read_series(pd.DataFrame(exogenous))
+        try:
+            Z = outcomes(Z.set_axis(own_dates), dates, "exogenous")
+        except ValueError as error:
+            raise ValueError(f"exogenous needs a row for each period of the series ({error})") from None
+    else:
+        Z = read_series(exogenous)[0].rename(columns=lambda name: f"x{name[1:]}")
+    if len(Z) != len(table):
+        raise ValueError(f"exogenous has {len(Z)} rows, but the series have {len(table)}")
+    require_unique([*table.columns, *Z.columns])
+    return pd.concat([table, Z.set_axis(table.index)], axis=1), dates, notes, Z.columns.tolist()
 
 
 def read_series(
@@ -212,6 +272,9 @@ def check_equations(system: System) -> None:
             raise ValueError(f"the series {name!r} is constant at {values.min():g}: leave it out")
         if values.isna().all():
             raise ValueError(f"the series {name!r} is missing in every period: leave it out")
+    for column, values in zip(system.columns, system.Z.T, strict=False):
+        if system.intercept and not np.nanmax(values) > np.nanmin(values):
+            raise ValueError(f"the exogenous predictor {column.name!r} is constant: leave it out")
     for i, name in enumerate(system.series):
         y, X = system.regression(i)
         y, X = y[~np.isnan(y)], X[~np.isnan(y)]

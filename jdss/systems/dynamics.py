@@ -15,7 +15,7 @@ _SQUARINGS = 16
 def responses(slopes: np.ndarray, impact: np.ndarray) -> Iterator[np.ndarray]:
     """(draw, series, shock) on impact, and then at each later step."""
     count, series, lagged = slopes.shape
-    recent, now = np.zeros((count, lagged, series)), impact
+    recent, now = np.zeros((count, lagged, impact.shape[2])), impact
     while True:
         yield now
         recent = np.concatenate([now, recent[:, :-series]], 1)
@@ -50,3 +50,16 @@ def _unstable(matrices: np.ndarray) -> np.ndarray:
         unsettled, power = unsettled[left], power[left]
     result[unsettled] = np.abs(np.linalg.eigvals(matrices[unsettled])).max(1) >= 1
     return result
+
+
+def variance_shares(slopes: np.ndarray, impact: np.ndarray, factor: np.ndarray) -> Iterator[np.ndarray]:
+    """As `responses`: each shock's share of the variance up to that step. `factor` is a square root of Σ."""
+    explained, total = np.zeros(impact.shape), np.zeros((*impact.shape[:2], 1))
+    for own, every in zip(responses(slopes, impact), responses(slopes, factor), strict=True):
+        explained, total = explained + own**2, total + (every**2).sum(2, keepdims=True)
+        yield explained / total
+
+
+def generalised_impact(factor: np.ndarray) -> np.ndarray:
+    """What each series' error of one standard deviation implies for the others (Pesaran and Shin, 1998)."""
+    return factor @ factor.mT / np.linalg.norm(factor, axis=2)[:, None]

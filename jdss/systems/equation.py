@@ -74,7 +74,7 @@ class Equation(NamedTuple):
 
 def own_exempt(system: System, exempt: Sequence[str], i: int) -> tuple[str, ...]:
     """Equation i's predictors that are exempt from selection, as the series' own first lag always is."""
-    wanted = {*exempt, *([system.columns[i].name] if system.lags else [])}
+    wanted = {*exempt, *([f"{system.series[i]}_lag1"] if system.lags else [])}
     return tuple(name for name in system.names(i) if name in wanted)
 
 

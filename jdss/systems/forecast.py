@@ -17,10 +17,12 @@ from jdss.data.future_rows import require_steps
 from jdss.regression.model import Specification
 from jdss.results.forecast import Forecast
 from jdss.results.laws import Prediction
+from jdss.systems.conditional import future_exogenous, given_paths, predict_given
 from jdss.systems.data import System, read_series
 from jdss.systems.equation import Equation, padded_equation
 from jdss.systems.futures import (
     Futures,
+    Known,
     count_futures,
     log_scores,
     predict,
@@ -46,12 +48,16 @@ class SystemForecast(CovariancePaths):
         futures: Each equation's coefficients and variance, simulated forward.
         covariance: The predictive mean of Σ, shaped (step, series, series).
         seed: Of the simulation.
+        exogenous: Their values, step by predictor.
+        given: Step by series, the values that the forecast is conditioned on, and otherwise NaN.
     """
 
     system: System
     futures: tuple[Futures, ...]
     covariance: np.ndarray
     seed: int
+    exogenous: np.ndarray
+    given: np.ndarray
 
     @cached_property
     def index(self) -> pd.Index:
@@ -94,15 +100,19 @@ class SystemForecast(CovariancePaths):
             update: False conditions on the sample alone. True also conditions on the earlier rows of
                 `Y_new`, by reweighting the draws, so the scores add up to that of the whole stretch.
         """
-        actual = self._actual(Y_new)
+        if not np.isnan(self.given).all():
+            raise ValueError("a conditional forecast has no joint density: score the other series one by one")
+        actual = self.actual(Y_new)
         if not update:
-            scores = log_scores(self.futures, self._recent, actual - self.system.centre)
+            scores = log_scores(self.futures, self._known, actual - self.system.centre)
             return pd.Series(scores, self.index, name="log_score")
         if np.isnan(actual).any():
             absent = pd.DataFrame(np.isnan(actual), self.index, self.series)
             raise ValueError(f"Y_new has missing values in {locate(absent)}: updating needs them all")
         table = self.system.table.to_numpy()
-        matrix = self.system.layout(np.vstack([table[len(table) - self.system.lags :], actual]))
+        matrix = self.system.layout(
+            np.vstack([table[len(table) - self.system.lags :], actual]), self.exogenous
+        )
         scores, effective = updated_log_scores(self.futures, matrix)
         if effective < _FEWEST_EFFECTIVE:
             warn(
@@ -132,16 +142,22 @@ class SystemForecast(CovariancePaths):
         )
 
     @property
-    def _recent(self) -> np.ndarray:
-        return self.system.table.to_numpy()[::-1][: self.system.lags] - self.system.centre
+    def _known(self) -> Known:
+        recent = self.system.table.to_numpy()[::-1][: self.system.lags] - self.system.centre
+        return Known(recent, self.system.given(self.exogenous))
 
     @cached_property
     def _prediction(self) -> np.ndarray:
-        result = predict(self.futures, self._recent, (self.seed, len(self.futures)))
-        result[::2] += self.system.centre
+        arguments, given = (
+            (self.futures, self._known, (self.seed, len(self.futures))),
+            self.given - self.system.centre,
+        )
+        result = predict(*arguments) if np.isnan(given).all() else predict_given(*arguments, given)
+        result[::2] = np.where(np.isnan(given), result[::2] + self.system.centre, self.given)
         return result
 
-    def _actual(self, Y_new: Any) -> np.ndarray:
+    def actual(self, Y_new: Any) -> np.ndarray:
+        """Outcomes as `log_score` takes them, step by series."""
         if isinstance(Y_new := as_pandas(Y_new), pd.Series):
             Y_new = Y_new.to_frame().T
         if isinstance(Y_new, pd.DataFrame):
@@ -175,13 +191,16 @@ def make_forecast(
     equations: Sequence[Equation],
     steps: int,
     seed: int,
+    given: Any,
+    exogenous: Any,
 ) -> SystemForecast:
     require_count("seed", seed, 0)
     count, series = check_forecast(system, steps), len(equations)
+    known = future_exogenous(system, exogenous, steps), given_paths(system, given, steps)
     covariance, futures = np.zeros((steps, series, series)), []
     for i, size in enumerate(padded_sizes([*map(system.size, range(series))], len(system.Y))):
         padded = padded_equation(system, specifications[i], i, size)
         futures.append(simulate_futures(padded, equations[i].last(), steps, count, (seed, i)))
         links = futures[i].coefficients[..., system.size(0) :].mT
         extend_mean(covariance, links.mean(0, dtype=float), links, futures[i].variance.mean(0))
-    return SystemForecast(system, tuple(futures), covariance, seed)
+    return SystemForecast(system, tuple(futures), covariance, seed, *known)

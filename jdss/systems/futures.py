@@ -22,7 +22,8 @@ from jdss.engine.padding import filled
 from jdss.engine.step import Model
 from jdss.noise.outliers import MEAN_INFLATION
 from jdss.priors.interface import Levelled
-from jdss.regression.forecast import about_levels, carried_forward, padded_horizon
+from jdss.regression.filtering import about_levels, carried_forward
+from jdss.regression.forecast import padded_horizon
 from jdss.systems.jobs import Padded
 from jdss.systems.model import Structure, blocks, evenly
 
@@ -38,6 +39,13 @@ class Futures(NamedTuple):
     coefficients: np.ndarray  # with the predictor last
     variance: np.ndarray  # of the error
     mixed_variance: np.ndarray  # of the error, given the inflation that makes it Student's t
+
+
+class Known(NamedTuple):
+    """What a forecast starts from, as `System` lays it out."""
+
+    recent: np.ndarray  # the last periods' values, the latest first
+    fixed: np.ndarray  # step by predictor: the intercept and the exogenous predictors
 
 
 class Law(NamedTuple):
@@ -105,10 +113,20 @@ def tail_inflation(draws: Arrays) -> np.ndarray | float:
     return 1 + 2 / (draws["degrees_of_freedom"] - 2) if "degrees_of_freedom" in draws else 1.0
 
 
-class Iteration:
-    """Steps some futures forward together, from `recent`: the last periods' values, the latest first."""
+def reduced_form(
+    futures: Sequence[Futures], at: tuple[slice, int], fixed: np.ndarray
+) -> tuple[np.ndarray, ...]:
+    """For some futures at one step: the series' constants, their slopes on the lags, and the factor of Σ."""
+    structure = Structure.of([f.coefficients[at] for f in futures], [f.mixed_variance[at] for f in futures])
+    reduced = structure.reduced()
+    return reduced[..., : len(fixed)] @ fixed, reduced[..., len(fixed) :], structure.factor()
 
-    def __init__(self, futures: Sequence[Futures], chosen: slice, recent: np.ndarray) -> None:
+
+class Iteration:
+    """Steps some futures forward together."""
+
+    def __init__(self, futures: Sequence[Futures], chosen: slice, known: Known) -> None:
+        recent, self._fixed = known
         self.futures, self.chosen, self.lagged = futures, chosen, recent.size
         count = len(futures[0].variance[chosen])
         self._mean = self._drawn = np.tile(recent.ravel(), (count, 1))
@@ -117,13 +135,8 @@ class Iteration:
 
     def advance(self, normals: np.ndarray) -> tuple[Law, np.ndarray]:
         """The next period's law, and a draw that continues the draws before it."""
-        at, lagged = (self.chosen, self._step), self.lagged
-        structure = Structure.of(
-            [f.coefficients[at] for f in self.futures], [f.mixed_variance[at] for f in self.futures]
-        )
-        reduced, factor = structure.reduced(), structure.factor()
-        _, series, given = reduced.shape
-        level, slopes = reduced[..., : given - lagged].sum(-1), reduced[..., given - lagged :]
+        level, slopes, factor = reduced_form(self.futures, (self.chosen, self._step), self._fixed[self._step])
+        series, lagged = len(self.futures), self.lagged
         mean, drawn = (level + (slopes * lags[:, None]).sum(-1) for lags in (self._mean, self._drawn))
         drawn += (factor * normals[:, None]).sum(-1)
         self._mean, self._drawn = (
@@ -139,18 +152,18 @@ class Iteration:
         return Law(mean, factor), drawn
 
 
-def _iterations(futures: Sequence[Futures], recent: np.ndarray) -> Iterator[Iteration]:
+def _iterations(futures: Sequence[Futures], known: Known) -> Iterator[Iteration]:
     """Over all the futures, in groups of bounded size."""
-    cells = 4 * (recent.size + len(futures)) ** 2
-    return (Iteration(futures, chosen, recent) for chosen in blocks(len(futures[0].variance), cells))
+    cells = 4 * (known.recent.size + len(futures)) ** 2
+    return (Iteration(futures, chosen, known) for chosen in blocks(len(futures[0].variance), cells))
 
 
-def predict(futures: Sequence[Futures], recent: np.ndarray, seed: Sequence[int]) -> np.ndarray:
+def predict(futures: Sequence[Futures], known: Known, seed: Sequence[int]) -> np.ndarray:
     """Each series' mean, standard deviation and simulated value, by future, step and series."""
     (count, steps), rng = futures[0].variance.shape, np.random.default_rng(seed)
     result = np.empty((3, count, steps, len(futures)))
     with np.errstate(over="ignore", invalid="ignore"):
-        for group in _iterations(futures, recent):
+        for group in _iterations(futures, known):
             for step, out in enumerate(result[:, group.chosen].transpose(2, 0, 1, 3)):
                 law, drawn = group.advance(rng.normal(size=out.shape[1:]))
                 out[...] = law.mean, np.linalg.norm(law.factor, axis=2), drawn
@@ -161,15 +174,15 @@ def predict(futures: Sequence[Futures], recent: np.ndarray, seed: Sequence[int])
     return result
 
 
-def log_scores(futures: Sequence[Futures], recent: np.ndarray, actual: np.ndarray) -> np.ndarray:
+def log_scores(futures: Sequence[Futures], known: Known, actual: np.ndarray) -> np.ndarray:
     """The joint log density of each row of `actual`, given the sample alone."""
     terms = np.empty((len(futures[0].variance), *actual.shape))
-    for group in _iterations(futures, recent):
+    for group in _iterations(futures, known):
         for step, y in enumerate(actual):
             terms[group.chosen, step] = group.advance(np.zeros((1, len(y))))[0].log_terms(y)
     # Where no lag is unknown the equations stay independent, and each is averaged over its futures alone.
     apart, together = _log_mean(terms).sum(-1), _log_mean(terms.sum(-1))
-    return np.where((np.arange(len(actual)) == 0) | (recent.size == 0), apart, together)
+    return np.where((np.arange(len(actual)) == 0) | (known.recent.size == 0), apart, together)
 
 
 def updated_log_scores(futures: Sequence[Futures], matrix: np.ndarray) -> tuple[np.ndarray, float]:

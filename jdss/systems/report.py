@@ -1,5 +1,7 @@
 """The report on a fitted system."""
 
+from contextlib import suppress
+
 import numpy as np
 
 from jdss.data.columns import listing, row_name
@@ -38,6 +40,7 @@ def render_report(fit: Posterior, level: float = 0.9) -> str:
             "Responses to a shock of one standard deviation, with the last period's coefficients held fixed."
         )
         sections.append(Section("Impulse responses", [about, fit.impulse_responses(level=level).plot()]))
+        sections += _decompositions(fit, level)
     sections += [
         Section("The data", [data_notes(fit.system.notes)]),
         Section(
@@ -47,6 +50,24 @@ def render_report(fit: Posterior, level: float = 0.9) -> str:
     ]
     title = "A time-varying vector autoregression" if lags else "A time-varying covariance"
     return render_page(title, subtitle, sections, provisional(fit))
+
+
+def _decompositions(fit: VarPosterior, level: float) -> list[Section]:
+    about = "Each shock's share of a series' forecast-error variance, with the last period's coefficients."
+    total = (connected := fit.connectedness(level=level)).total["mean"]
+    spill = (
+        f"Ten periods ahead, between {total.min():.0%} and {total.max():.0%} of an average series' variance "
+        f"comes from the others' shocks; in the last period, {total.iloc[-1]:.0%}."
+    )
+    sections = [
+        Section("Which shocks matter", [about, fit.variance_decomposition(level=level).plot()], folded=True),
+        Section("Connectedness", [spill, connected.plot()]),
+    ]
+    with suppress(ValueError):  # values are missing
+        sections.append(
+            Section("What drove each series", [fit.historical_decomposition().plot()], folded=True)
+        )
+    return sections
 
 
 def findings(fit: Posterior) -> list[str]:

@@ -1,14 +1,20 @@
 """A fitted system, with what is made from it: forecasts, plots, a report, a file and a longer run."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 import xarray as xr
 
-from jdss.options import ExtendOptions
-from jdss.results.sampling import NO_ENDING, extends, further, warn_if_unconverged
+from jdss.engine.run import Schedule
+from jdss.options import ExtendOptions, Running, takes
+from jdss.regression.model import Specification
+from jdss.results.sampling import NO_ENDING, extends, further, settings_of, warn_if_unconverged
+from jdss.systems.data import System
+from jdss.systems.equation import own_specification
 from jdss.systems.forecast import SystemForecast, make_forecast
+from jdss.systems.orders import OrderPool, other_orders
 from jdss.systems.posterior import Posterior
 from jdss.systems.sampling import sample
 from jdss.systems.storage import read_system, to_datatree
@@ -32,9 +38,33 @@ class CovarianceFit(Posterior):
         priors: Each equation's, with the defaults that depend on its size filled in.
     """
 
-    def forecast(self, steps: int = 1, *, seed: int = 0) -> SystemForecast:
-        """The predictive distribution of the series and of Σ, for `steps` periods after the sample."""
-        return make_forecast(self.system, self._specifications, self.equations, steps, seed)
+    def forecast(
+        self, steps: int = 1, *, given: Any = None, exogenous: Any = None, seed: int = 0
+    ) -> SystemForecast:
+        """The predictive distribution of the series and of Σ, for `steps` periods after the sample.
+
+        Args:
+            given: Paths of some series, as in `{"rate": [4.0, 4.0]}` or a table, on which to condition. They
+                may be shorter than the forecast, and NaN leaves a period free.
+            exogenous: For a VAR that has such predictors, their values in those periods.
+        """
+        return make_forecast(self.system, self._specifications, self.equations, steps, seed, given, exogenous)
+
+    @takes(Running)
+    def pool_orders(self, orders: int | Sequence[Sequence[str]] = 4, **options: Unpack[Running]) -> OrderPool:
+        """Fit again with the series in other orders, and pool those fits with this one.
+
+        Args:
+            orders: How many in all: this one, its reverse, then random ones. Or the other orders, by name.
+        """
+        own = {name: self.settings[name] for name in ("warmup", "precision")}
+        schedule, fits = Schedule(len(self.equations[0].draws["beta"]), **own), [self]
+        for order in other_orders(self.system.series, orders, self.settings["seed"]):
+            system, given = replace(self.system, table=self.system.table[order]), self.settings | options
+            fits.append(
+                fit_system(type(self), system, self.specification, schedule, given | {"checkpoint": None})
+            )
+        return OrderPool(tuple(fits))
 
     def plot(self, kind: str = "correlations", which: Any = None, level: float = 0.9) -> "Figure":
         """A matplotlib figure, which a notebook shows and `savefig` writes.
@@ -51,7 +81,7 @@ class CovarianceFit(Posterior):
         links = partial(plot_relevance, self, self.relevance, self.selects)
         return plot(self, kind, which, level, relevance=links, inclusion=links)
 
-    def to_datatree(self) -> xr.DataTree:
+    def _stored(self) -> xr.DataTree:
         return to_datatree(self)
 
     @extends
@@ -81,6 +111,24 @@ class CovarianceFit(Posterior):
 
 class VarFit(CovarianceFit, VarPosterior):
     """The posterior of a time-varying VAR. `covariance` is that of its one-step errors."""
+
+
+def fit_system[Result: CovarianceFit](
+    kind: type[Result],
+    system: System,
+    specification: Specification,
+    schedule: Schedule,
+    options: Mapping[str, Any],
+) -> Result:
+    """`options` are those of `sample`."""
+    count = len(system.series)
+    equations, covariance = sample(system, [specification] * count, schedule, options)
+    settings = settings_of(schedule, options["seed"]) | {
+        "memory": options["memory"] and float(options["memory"])
+    }
+    priors = tuple(own_specification(system, specification, i).prior for i in range(count))
+    warn_if_unconverged(fitted := kind(system, specification, equations, covariance, settings, priors))
+    return fitted
 
 
 def from_datatree(tree: xr.DataTree, version: int) -> CovarianceFit | None:

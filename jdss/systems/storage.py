@@ -45,6 +45,9 @@ def to_datatree(fit: Posterior) -> xr.DataTree:
             {"time": coordinate(fit.index), "series": series, "other": series},
         ),
     }
+    if (Z := system.exogenous) is not None:
+        labels = {"time": coordinate(Z.index), "predictor": np.array(Z.columns, dtype=object)}
+        groups["constant_data"] = xr.Dataset({"X": (list(labels), Z.to_numpy())}, labels)
     for i, (draws, means, _, verdict, ending) in enumerate(fit.equations):
         labels = {"time": coordinate(fit.index), "predictor": np.array(system.names(i), dtype=str)}
         groups[f"equation_{i}/posterior"] = as_stored(labelled_draws(draws, **labels).transpose(..., "time"))
@@ -64,7 +67,12 @@ def read_system(tree: xr.DataTree, version: int) -> tuple:
         tree["observed_data/Y"].to_numpy(), build_index(described["time"]), described["series"]
     )
     notes, codes = tuple(described["notes"]), described.get("codes", {})
-    system = System(table, described["lags"], described["intercept"], notes, codes)
+    Z = (
+        tree["constant_data/X"].to_pandas().set_axis(table.index)
+        if "constant_data" in tree.children
+        else None
+    )
+    system = System(table, described["lags"], described["intercept"], notes, codes, Z)
     equations = tuple(_equation(tree, i, sweeps) for i, sweeps in enumerate(described["sweeps"]))
     covariance, (periods, count) = tree["posterior_means/covariance"].to_numpy(), system.Y.shape
     expected = [(*equations[0].draws["beta"].shape[:2], system.size(i), periods) for i in range(count)]

@@ -16,7 +16,9 @@ _TOML_TYPES: dict[Any, tuple[tuple[type, ...], str]] = {
     Path: ((str,), "a path in quotes"),
 }
 # Options that take more in TOML than a flag can spell.
-_STRUCTURED = {"lags": list, "codes": dict, "prior": dict, "volatility": dict, "errors": dict}
+_STRUCTURED = {"lags": (list, dict), "seasonal": (bool,)} | dict.fromkeys(
+    ("codes", "prior", "volatility", "errors"), (dict,)
+)
 
 
 def read_config(path: Path, kinds: Mapping[str, Any]) -> tuple[Path, dict[str, Any]]:
@@ -38,7 +40,7 @@ def _converted(name: str, value: Any, kind: Any, folder: Path) -> Any:
     if get_origin(kind) is list and not (name == "codes" and isinstance(value, dict)):
         items = value if isinstance(value, list) else [value]
         return [_converted(name, item, get_args(kind)[0], folder) for item in items]
-    if type(value) is _STRUCTURED.get(name):
+    if type(value) in _STRUCTURED.get(name, ()):
         return value
     accepted, wording = _TOML_TYPES[kind]
     if type(value) not in accepted:

@@ -13,8 +13,26 @@ if TYPE_CHECKING:
 FIT = "coefficients.csv", "fit.nc", "report.html"
 SYSTEM_FORECAST = "forecast.csv", "forecast-covariance.csv", "forecast.png"
 RESPONSES = "explosive.csv", "responses.csv", "responses.png"
-OF_A_FORECAST = *SYSTEM_FORECAST, "forecast-scores.csv"
-OF_A_FIT = *FIT, "covariance.csv", *RESPONSES, *OF_A_FORECAST
+OF_A_FORECAST = *SYSTEM_FORECAST, "forecast-scores.csv", "contributions.csv", "scenarios.csv", "scenarios.png"
+OF_A_CHECK = (
+    "summary.tex",
+    "summary.md",
+    "checks.csv",
+    "derived.csv",
+    "derived.png",
+    "changes.csv",
+    "sensitivity.csv",
+)
+OF_SHOCKS = (
+    "response-changes.csv",
+    *(
+        f"{name}.{kind}"
+        for name in ("variance-shares", "history", "connectedness")
+        for kind in ("csv", "png")
+    ),
+)
+POOLED = "pooled-covariance.csv", "orders.csv", "orders.png", "pooled-forecast.csv"
+OF_A_FIT = *FIT, "covariance.csv", *RESPONSES, *OF_A_FORECAST, *OF_A_CHECK, *OF_SHOCKS, *POOLED
 
 
 def reserve(

@@ -18,14 +18,19 @@ def fit_and_write(
     out: Path,
     level: float,
     fitter: Callable[[str, Any, dict[str, Any]], Any],
-    check: Callable[[int, int], None] | None = None,
+    lay_out: Callable[[str, Any, dict[str, Any]], Any] | None = None,
 ) -> Any:
-    """Give what `request.load` returns to `fitter`, and write the fit's files. `check` limits its size."""
+    """Give what `request.load` returns to `fitter`, and write the fit's files.
+
+    `lay_out` gives the design, if that is more than `build_design` makes.
+    """
     from jdss.data.design import build_design
 
     y, table, options = request.load()
     # Say what is trimmed or dropped before the wait, while the run is still cheap to stop.
-    print_notes(build_design(y, table, check=check, **only(Layout, options)).notes)
+    print_notes(
+        (lay_out(y, table, options) if lay_out else build_design(y, table, **only(Layout, options))).notes
+    )
     return write_fit(out, level, lambda: fitter(y, table, options), request.file, options.get("checkpoint"))
 
 

@@ -38,6 +38,8 @@ TABLE = _group(
     date_format=(str, "FORMAT", "Such as %d/%m/%Y."),
     na_values=(list[str], "TEXT", "A further spelling of a missing value."),
     sheet=(str, "NAME", "The sheet of an Excel or .ods workbook."),
+    join=(list[Path], "FILE", "A further dated table, to put beside this one."),
+    finer=(str, "RULE", "For a joined table of shorter periods: split, mean, sum or last."),
 )
 _RESPONSE = _group(
     "Columns and periods",
@@ -53,6 +55,10 @@ SavedLevel = Annotated[
     typer.Option(metavar="P", help="The probability that intervals and bands cover. Default: the fit's."),
 ]
 Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder for the results.")]
+Beside = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="The folder for the results. Default: that of FIT.")
+]
+SavedFit = Annotated[Path, typer.Argument(metavar="FIT", help="A saved fit, such as results/fit.nc.")]
 _FILE = Annotated[
     Path,
     typer.Argument(
@@ -76,6 +82,13 @@ def flags(group: type) -> dict[str, inspect.Parameter]:
         )
         made |= _group(panel, **{name: (_FLAG_TYPES.get(kind, str), placeholder, text + usual)})
     return made
+
+
+def with_flags(command: Callable[..., None], shared: dict[str, inspect.Parameter]) -> None:
+    """Show these to typer in place of the command's `**shared`."""
+    own = list(inspect.signature(command).parameters.values())[:-1]
+    command.__annotations__ |= {name: flag.annotation for name, flag in shared.items()}
+    vars(command)["__signature__"] = inspect.Signature([*own, *shared.values()])
 
 
 def level_of(fit: Any, level: float | None) -> float:

@@ -139,7 +139,7 @@ def test_a_second_table_of_about_the_same_shape_compiles_nothing(tmp_path):
     logs = []
     for seed in (0, 1):
         x, noise, *more = np.random.default_rng(seed).normal(size=(2 + seed, 20 + 3 * seed))
-        table = pd.DataFrame({"y": 3 * x + noise, "物価": x} | {"more": column for column in more})
+        table = pd.DataFrame({"y": 3 * x + noise, "物価": x} | dict(zip(["more"], more, strict=False)))
         table.to_csv(tmp_path / "table.csv", index=False)
         options = ["--y", "y", "--no-intercept", "--seed", seed, "--draws", 20 + seed, "--out", tmp_path]
         logs.append(in_new_process("fit", tmp_path / "table.csv", *options, env=env).stderr)

@@ -46,7 +46,7 @@ def test_data_sets_are_grouped_by_shape_and_come_back_in_order(monkeypatch):
     monkeypatch.setattr("jdss.regression.batch.run_many", without_compiling)
     datasets = [regression(seed, periods) for seed, periods in enumerate([30, 40, 30])]
     fits = jdss.fit_batch(datasets, **SHORT)
-    assert groups == [[30, 30], [40]]
+    assert groups == [[32, 32], [40]]
     np.testing.assert_equal([fit.design.y.to_numpy() for fit in fits], [y for y, _ in datasets])
 
 

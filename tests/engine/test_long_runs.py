@@ -19,7 +19,6 @@ import jdss
 from jdss.cli.main import main
 from jdss.engine import checkpoint
 from jdss.engine.checkpoint import Checkpoint
-from jdss.engine.convergence import judge
 from jdss.engine.ending import Ending
 from jdss.priors.registry import PRIORS
 
@@ -298,9 +297,9 @@ def test_a_fit_without_the_right_last_states_is_refused(tmp_path):
     with pytest.raises(ValueError, match=r"cannot be extended.*format version 1"):
         jdss.load(Path(__file__).parents[1] / "results" / "version-1.nc").extend(10)
     tree = unbroken(**SHORT).to_datatree()
-    tree["sampler_state"] = tree["sampler_state"].to_dataset().drop_vars("state.paths.parts.beta")
+    tree["sampler_state"] = tree["sampler_state"].to_dataset().drop_vars("state.paths.kind")
     tree.to_netcdf(tmp_path / "edited.nc", engine="h5netcdf")
-    with pytest.raises(ValueError, match=r"state\.paths\.parts\.beta does not suit this model"):
+    with pytest.raises(ValueError, match=r"state\.paths\.kind does not suit this model"):
         jdss.load(tmp_path / "edited.nc").extend(10)
 
 
@@ -315,13 +314,3 @@ def test_the_last_states_of_every_prior_survive_saving(tmp_path, x64, prior):
     assert loaded.stride == 3
     for name, array in ending.arrays.items():
         np.testing.assert_array_equal(loaded.arrays[name], array, strict=True)
-
-
-def test_padding_does_not_enter_the_verdict():
-    rng = np.random.default_rng(0)
-    draws = {"beta": rng.normal(size=(2, 400, 1, 6)), "sigma2": rng.normal(size=(2, 400, 6))}
-    draws["relevance"] = np.ones((2, 400, 1))
-    draws["beta"][0, :, :, 4:] += 5
-    draws["sigma2"][0, :, 4:] += 5
-    assert judge(draws, periods=4).converged
-    assert not judge(draws, periods=5).passed.any()

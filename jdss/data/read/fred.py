@@ -7,7 +7,7 @@ import pandas as pd
 
 from jdss.data.columns import locate, non_numeric, require_known, spans
 from jdss.data.dates import looks_like_date
-from jdss.data.units import mark_codes
+from jdss.data.units import mark_codes, mark_levels
 
 # For each code: what is differenced, and how many times.
 _CODES = {
@@ -81,4 +81,5 @@ def apply_codes(table: pd.DataFrame, codes: Mapping[str, int | str]) -> tuple[pd
     transformed = pd.DataFrame(columns).iloc[lost:]
     if checked:
         mark_codes(transformed, checked)
+        mark_levels(transformed, table)
     return transformed, notes

@@ -91,7 +91,9 @@ class PatternPrior(NamedTuple):
         return PatternLaw(drifting, static, chain)
 
     def padded(self, extra: int) -> "PatternPrior":
-        masks = {name: np.pad(getattr(self, name), (0, extra)) for name in ("exempt", "constant", "drifting")}
+        masks: dict[str, Any] = {
+            name: np.pad(getattr(self, name), (0, extra)) for name in ("exempt", "constant", "drifting")
+        }
         absent = np.pad(self.absent, (0, extra), constant_values=True)
         return self._replace(**masks, absent=absent, added=np.int32(self.added + extra))
 
