@@ -85,10 +85,10 @@ HELD_OUT = {
 DESIGNS |= HELD_OUT
 
 
-def timed(function):
+def timed(function, *arguments, **options):
     """Its result and its CPU seconds, over all threads."""
     start = time.process_time()
-    return function(), time.process_time() - start
+    return function(*arguments, **options), time.process_time() - start
 
 
 def effective_draws(draws, beta):

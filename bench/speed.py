@@ -1,7 +1,7 @@
 """Effective draws per CPU second and squared error: python bench/speed.py [DESIGN ...].
 
 Compares the default fit with shrinkTVP, if R has it, both with stochastic volatility. Half of all sweeps are
-warm-up, compiling is left out, and each figure is a mean over three data sets.
+warm-up, compiling is left out, and each figure is a mean over five data sets.
 """
 
 import sys

@@ -63,7 +63,8 @@ def test_every_class_that_is_returned_is_exported():
 
 @pytest.mark.parametrize("kind", [jdss.StaticFit, jdss.ConjugateFit, jdss.CovarianceFit, jdss.VarFit])
 def test_the_kinds_of_fit_share_their_names(kind):
-    only_one_dynamic_response = {"effects", "outliers", "volatility", "spread"}
+    only_one_dynamic_response = {"effects", "outliers", "volatility", "spread", "update", "sensitivity"}
+    only_one_dynamic_response |= {"derive", "change", "residuals", "residual_checks"}
     internal = {"kept", "as_swept", "ending", "verdict", "predictors"}
     names = {name for name in dir(jdss.Fit) if not name.startswith("_")}
     assert names - only_one_dynamic_response - internal - set(dir(kind)) == set()

@@ -16,7 +16,18 @@ pytestmark = pytest.mark.filterwarnings("ignore::jdss.ConvergenceWarning")
 def run(manual, monkeypatch):
     monkeypatch.setitem(vars(jdss), "fit", partial(jdss.fit, warmup=20, max_draws=20))
     monkeypatch.setitem(vars(jdss), "compare", partial(jdss.compare, warmup=10, draws=8, chains=1))
+    monkeypatch.setitem(vars(jdss), "track", partial(jdss.track, warmup=10, draws=8, chains=1))
+    monkeypatch.setitem(vars(jdss), "fit_var", partial(jdss.fit_var, warmup=20, max_draws=20))
     return manual.run
+
+
+@pytest.mark.slow
+def test_the_examples_on_real_time_checks_and_shocks(run):
+    names = run("real-time.md")
+    assert names["newer"].coef.index[-1] == names["track"].coef.index[-1]
+    assert len(run("checking.md")["long_run"].to_frame()) == 200
+    assert run("binary.md")["fit"].fitted.between(0, 1).all()
+    assert run("structural.md")["signed"].median.shape == (3, 21, 3, 1)
 
 
 @pytest.mark.slow

@@ -12,11 +12,11 @@ from jdss.engine.chunk import Arrays, Job
 from jdss.engine.convergence import judge
 from jdss.engine.draw_type import draw_type
 from jdss.engine.padding import stationary, usual_size
-from jdss.engine.run import SOON, Run, Schedule, Test, ignore, move_on, run
+from jdss.engine.run import Run, Schedule, Test, ignore, move_on, run
 from jdss.engine.step import Model
 from jdss.regression.forecast import Filters
 from jdss.regression.model import Specification, job_of
-from jdss.regression.update import surprise
+from jdss.regression.update import surprising
 from jdss.results.laws import Law
 
 _FEWEST_FUTURES = 1000  # so that a rare outlier or switch is among those simulated
@@ -99,16 +99,13 @@ class Refitter:
             cut = {n: a[..., known - 1 : known] for n, a in draws.items() if n in _BY_TIME and a.ndim > 2}
             return draws | cut
 
-        # A spell that the state remembers could lie in the periods that a shorter window has lost.
-        if self._last is None or known < len(self._last[1].window.y):
+        if self._last is None or _starts_afresh(self._last[1], window):
             chains = start_chains(job, self.schedule.chains, self.seed, self.devices)
             result = run(chains, self.schedule, scaling.restore, ignore, Test(focus=last_period))
         else:
             chains, before = self._last
             chains.job = _retuned(job, chains.job.tuning, before.run.means)
-            result = move_on(
-                chains, self.schedule, _news(before, window), scaling.restore, ignore, Test(SOON, last_period)
-            )
+            result = move_on(chains, self.schedule, scaling.restore, ignore, Test(focus=last_period))
         verdict = result.verdict or judge(last_period(result.draws), chains.cores)
         self._last = chains, Fitted(window, model, scaling, result, verdict.converged)
         return self._last[1]
@@ -149,9 +146,10 @@ def _retuned(job: Job, tuning: Any, means: Arrays) -> Job:
     return job._replace(tuning=job.model.prior.retune(tuning, job.data, means | longer))
 
 
-def _news(before: Fitted, window: Window) -> float:
-    """Of the periods that are new, under the last coefficients and variance."""
+def _starts_afresh(before: Fitted, window: Window) -> bool:
     known, draws = len(before.window.y), before.run.draws
+    if len(window.y) < known:  # a spell that the state remembers could lie in the periods that are lost
+        return True
     new = slice(min(known, len(window.y) - 1), None)
     errors = window.y[new] - window.X[new] @ draws["beta"][..., known - 1].mean((0, 1), dtype=float)
-    return surprise(errors, {"sigma2": np.atleast_3d(draws["sigma2"])[..., :known][..., -1:]})
+    return surprising(errors, {"sigma2": np.atleast_3d(draws["sigma2"])[..., :known][..., -1:]})

@@ -30,8 +30,8 @@ MOST_MEMORY = 10_000  # gigabytes
 
 _USUAL = defaults(Length)
 _FIRST_LOOK = 500
-SOON = 160  # the first look, for chains that start from a posterior
-_SURPRISING, _SHORTER = 16.0, 20
+_SOON = 160  # the first look, for chains that start from a posterior
+_SHORTER = 20  # and how many times shorter their warm-up is
 _MOST_KEPT = 1000  # draws of each chain, when running until converged
 _WARMUP_SHARES = 1 / 32, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 1
 
@@ -92,18 +92,12 @@ def run(
 
 
 def move_on(
-    chains: Chains, schedule: Schedule, surprise: float, present: Present, progress: Progress, test: Test
+    chains: Chains, schedule: Schedule, present: Present, progress: Progress, test: Test = USUAL_TEST
 ) -> Run:
-    """Run chains that have settled on slightly different data.
-
-    `surprise` is the sum of squares of what is new in the data, in standard deviations of the noise. A large
-    one gets a full warm-up. Otherwise the tuning stays, since a short warm-up would only spoil it.
-    """
-    if surprise < _SURPRISING:
-        with one_blas_thread:
-            chains.skip(-(-schedule.warmup // _SHORTER), ignore)
-        schedule = replace(schedule, warmup=0)
-    return run(chains, schedule, present, progress, test)
+    """Run chains that have settled on slightly different data. Their tuning stays."""
+    with one_blas_thread:
+        chains.skip(-(-schedule.warmup // _SHORTER), ignore)
+    return run(chains, replace(schedule, warmup=0), present, progress, test._replace(first=_SOON))
 
 
 def _straight_through(chains: Chains, course: "Course") -> None:

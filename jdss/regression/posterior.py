@@ -183,23 +183,17 @@ class Posterior(Sampled[pd.DataFrame]):
         """
         tree, y = self._stored(), self.design.y.to_numpy()
         if not isinstance(self.specification.prior, Absent):
-            found = pointwise(self.filters().leave_out(), self.draws, y, self.settings["seed"])
+            found = pointwise(filters_of(self).leave_out(), self.draws, y, self.settings["seed"])
             labels = {name: tree["posterior"][name] for name in ("chain", "draw", "time")}
             for group, values in zip(("log_likelihood", "posterior_predictive"), found, strict=True):
                 values = values.reshape(*self.draws["beta"].shape[:2], -1)
                 tree[group] = xr.Dataset({"y": (list(labels), values)}, labels).isel(time=~np.isnan(y))
         return tree
 
-    def filters(self, **changes: Any) -> Filters:
-        """The draws, ready to filter the sample. This is for jdss's own use."""
-        design = self.design
-        model, _, scaling = self.specification.posed(*design.arrays, design.doubts)
-        return replace(Filters(model, scaling, self.draws, *design.arrays[:2], design.intercept), **changes)
-
     @cached_property
     def _errors(self) -> np.ndarray:
         y, stored = self.design.y.to_numpy(), self.draws["beta"][:, :, 0, 0].size
-        prediction = self.filters(count=DRAWS).predict(0)
+        prediction = filters_of(self, count=DRAWS).predict(0)
         if self.specification.binary:
             y = y * 0 + self.draws["latent"].reshape(stored, -1)[np.arange(DRAWS) * stored // DRAWS]
         return ((y - prediction.centres) / prediction.deviations)[:, self.design.y.notna()]
@@ -224,3 +218,9 @@ class Posterior(Sampled[pd.DataFrame]):
 
     def _table(self, name: str, values: np.ndarray) -> pd.DataFrame:
         return pd.DataFrame(np.array(values.T, float), self.design.y.index, self.predictors)
+
+
+def filters_of(fit: Posterior, **changes: Any) -> Filters:
+    design = fit.design
+    model, _, scaling = fit.specification.posed(*design.arrays, design.doubts)
+    return replace(Filters(model, scaling, fit.draws, *design.arrays[:2], design.intercept), **changes)

@@ -15,7 +15,7 @@ from jdss.engine.devices import choose_devices
 from jdss.engine.run import Schedule
 from jdss.options import Names, Running, UpdateOptions, takes
 from jdss.regression.model import labelled, model_part
-from jdss.regression.posterior import Posterior
+from jdss.regression.posterior import Posterior, filters_of
 from jdss.regression.update import update
 from jdss.results.decisions import tails
 from jdss.results.forecast import Forecast
@@ -123,7 +123,8 @@ def forecast_rows(fit: Fit, ahead: Ahead, seed: int, device: str) -> Forecast:
     if fit.specification.binary and rows.isna().any(axis=None):
         raise ValueError("a probit cannot simulate its own lags: forecast fewer steps, or fit with a horizon")
     known = len(design.y) - blank
-    filters = fit.filters(
+    filters = filters_of(
+        fit,
         X=np.vstack([design.matrix[:known], design.with_intercept(rows), design.matrix[known + len(rows) :]]),
         seed=require_count("seed", seed, 0),
         own_lag=np.array([lags.get(name, 0) for name in design.names]),

@@ -10,9 +10,11 @@ from jdss.engine.chains import start_chains, usable_cores
 from jdss.engine.chunk import Arrays
 from jdss.engine.devices import choose_devices
 from jdss.engine.progress import progress_bar
-from jdss.engine.run import SOON, Test, move_on
+from jdss.engine.run import move_on, run
 from jdss.regression.posterior import Posterior
 from jdss.results.sampling import Plan, further, warn_if_unconverged
+
+_SURPRISING = 16.0  # noise variances
 
 
 def update[F: Posterior](fit: F, design: Design, draws: int | None, options: Mapping[str, Any]) -> F:
@@ -23,12 +25,11 @@ def update[F: Posterior](fit: F, design: Design, draws: int | None, options: Map
     chains = start_chains(
         plan.job, schedule.chains, seed, choose_devices(options["device"], schedule.chains, usable_cores())
     )
-    news = np.inf
-    if fit.ending:
+    settled = fit.ending is not None and not surprising(_news(fit, design), fit.draws)
+    if fit.ending and settled:
         fit.ending.resized(chains).restore(chains, 0)
-        news = _news(fit, design)
     with progress_bar(options["progress"]) as report:
-        newer = plan.fit(move_on(chains, schedule, news, plan.scaling.restore, report, Test(SOON)))
+        newer = plan.fit((move_on if settled else run)(chains, schedule, plan.scaling.restore, report))
     newer.settings.update(
         {name: fit.settings[name] for name in ("precision", "level") if name in fit.settings}
     )
@@ -36,16 +37,22 @@ def update[F: Posterior](fit: F, design: Design, draws: int | None, options: Map
     return newer
 
 
-def surprise(errors: np.ndarray, draws: Arrays) -> float:
-    """Of errors by period, for `move_on`. Those past the end of the draws meet the last variance."""
+def surprising(errors: np.ndarray, draws: Arrays) -> bool:
+    """Whether new errors, by period, call for new chains. Those past the draws' end meet the last variance.
+
+    A settled chain can hand a wild period to a coefficient, and keep it there long after it should. A new
+    chain starts by taking it for an outlier.
+    """
     variance = np.atleast_3d(draws["sigma2"]).mean((0, 1))
-    return float(np.nansum(errors**2 / variance[np.minimum(np.arange(len(errors)), len(variance) - 1)]))
+    return (
+        np.nansum(errors**2 / variance[np.minimum(np.arange(len(errors)), len(variance) - 1)]) > _SURPRISING
+    )
 
 
-def _news(fit: Posterior, design: Design) -> float:
-    """From how the errors under the earlier coefficients have changed."""
+def _news(fit: Posterior, design: Design) -> np.ndarray:
+    """How the errors under the earlier coefficients have changed."""
     beta, known = fit.means["beta"].T, len(fit.design.y)
     rows = np.minimum(np.arange(len(design.y)), known - 1)
     before = np.nan_to_num(fit.design.y.to_numpy() - (fit.design.matrix * beta).sum(1))
     errors = design.y.to_numpy() - (design.matrix * beta[rows]).sum(1)
-    return surprise(errors - before[rows] * (np.arange(len(rows)) < known), fit.draws)
+    return errors - before[rows] * (np.arange(len(rows)) < known)

@@ -115,6 +115,10 @@ class Posterior(CovariancePaths, Fitted[pd.DataFrame]):
         example = f"{self.series[1]} ~ {self.series[0]}"
         raise ValueError(f"name a coefficient of a system as in {example!r}, not {link!r}")
 
+    def residual_checks(self) -> pd.DataFrame:
+        """`Fit.residual_checks` of each equation."""
+        return pd.concat({name: fit.residual_checks() for name, fit in self._fits.items()}, names=["series"])
+
     def to_frame(self, level: float = 0.9) -> pd.DataFrame:
         """A row for each equation, period and predictor: `series`, then the columns of `Fit.to_frame`."""
         tables = {name: fit.to_frame(level) for name, fit in self._fits.items()}

@@ -44,7 +44,7 @@ class CovarianceFit(Posterior):
         """The predictive distribution of the series and of Σ, for `steps` periods after the sample.
 
         Args:
-            given: Paths of some series, as in `{"rate": [4.0, 4.0]}` or a table, on which to condition. They
+            given: Future paths of some series, as in `{"rate": [4.0, 4.0]}` or a table. They
                 may be shorter than the forecast, and NaN leaves a period free.
             exogenous: For a VAR that has such predictors, their values in those periods.
         """

@@ -8,7 +8,7 @@ from forecast_cases import FIXED, PERIODS, SHORT, dense_predictive, example
 from scipy import stats
 
 import jdss
-from jdss.backtests import api as backtesting
+from jdss.backtests.model import Refitter
 from jdss.backtests.scores import diebold_mariano
 
 Y, X = example(PERIODS + 1)
@@ -120,7 +120,7 @@ def test_years_serve_as_labels_and_rowwise_formulas_are_allowed():
 
 @pytest.fixture
 def no_sampling(monkeypatch):
-    monkeypatch.setattr(backtesting.Refitter, "__call__", lambda *_: pytest.fail("sampling began"))
+    monkeypatch.setattr(Refitter, "__call__", lambda *_: pytest.fail("sampling began"))
 
 
 @pytest.mark.parametrize(

@@ -40,4 +40,6 @@ def made_up_fit(
         means = {"beta": truth, "sizeable": on, "ever_sizeable": on.max(1)}
         draws["local_variance"] = rng.gamma(1, size=draws.pop("in_slab").shape).astype(np.float32)
     means = {name: mean.astype(float) for name, mean in means.items()}
-    return Fit(design, specification, draws, means, {"seed": 3, "warmup": 10, "sweeps": length})
+    fit = Fit(design, specification, draws, means, {"seed": 3, "warmup": 10, "sweeps": length})
+    vars(fit)["_errors"] = rng.normal(size=(5, design.y.count()))  # which only real draws could give
+    return fit

@@ -140,7 +140,7 @@ BAD_INPUT = {
     "y has 149 rows but X has 150": lambda y, X: jdss.fit(y.to_numpy()[1:], X.to_numpy()),
     "'x3' holds 'n.a.x' at 1971Q1": lambda y, X: jdss.fit(y, _with(X, 4, "x3", "n.a.x")),
     "'x3' is infinite at 1971Q1": lambda y, X: jdss.fit(y, _with(X, 4, "x3", np.inf)),
-    r"'x3' \(1971Q1\)": lambda y, X: jdss.fit(y, _with(X, 4, "x3", np.nan)),
+    r"'x3' \(1971Q1\)": lambda y, X: jdss.fit(y, _with(X, 4, "x3", np.nan), missing="refuse"),
     "response 'y' is constant": lambda y, X: jdss.fit(0 * y, X),
     "duplicate column name 'x0'": lambda y, X: jdss.fit(y, X.rename(columns={"x1": "x0"})),
     "'ones' is constant.*intercept": lambda y, X: jdss.fit(y, X.assign(ones=1.0)),

@@ -87,7 +87,7 @@ def test_the_fan_ends_at_the_interval(fit):
         (lambda fit: fit.forecast(NEW, steps=0), "steps must be"),
         (lambda fit: fit.forecast(NEW, steps=10**9), "past the limit"),
         (lambda fit: fit.forecast(NEW, seed=-1), "seed must be"),
-        (lambda fit: fit.forecast(NEW[["x1"]]), "lacks the predictors 'x2'"),
+        (lambda fit: fit.forecast(NEW.rename(columns={"x2": "x22"})), "lacks the predictors 'x2'"),
         (lambda fit: fit.forecast(NEW[1:]), "2000Q2 where 2000Q1 is due"),
         (lambda fit: fit.forecast(X[30:PERIODS]), "all lie inside the sample, which ends at 1999Q4"),
         (lambda fit: fit.forecast(NEW).score(Y[:4]), "no row for 2000Q1"),

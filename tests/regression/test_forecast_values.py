@@ -68,7 +68,7 @@ def test_conditioning_on_the_paths_that_are_off_gives_the_same_mixture():
     values = {"in_slab": np.tile(on[:, None], periods), "spike_variance": np.full(q, spike)}
     fit = fit_with_draws(y[:periods], X[:periods], count, {}, beta=beta, sigma2=NOISE * unit**2, **values)
 
-    centres, deviations, simulated = fit.forecast(X[periods:]).prediction
+    centres, deviations, simulated = fit.forecast(X[periods:]).prediction[:3]
     mean, covariance = dense_predictive(y[:periods], X, variances)
     assert (centres.var(0) > 0.05 * np.diag(covariance)).all()
     assert_mean(centres, mean)
@@ -170,7 +170,7 @@ def test_own_lags_are_iterated():
         paths = np.column_stack([paths, centre + unit * new])
     reference, draws = paths[:, 2:] - centre, forecast.draws.to_numpy() - centre
     assert_mean(draws[:, :, None] * draws[:, None], reference.T @ reference / count)
-    centres, deviations, _ = forecast.prediction
+    centres, deviations = forecast.prediction[:2]
     below = stats.norm.cdf(centre + unit, centres, deviations)
     assert_mean(below[:, 1:], (reference[:, 1:] < unit).mean(0))
 

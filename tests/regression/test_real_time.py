@@ -27,7 +27,7 @@ def assert_same_posterior(mean, converged):
 
 def test_a_track_agrees_with_refits_and_survives_a_wild_period():
     table = TABLE.copy()
-    table.loc["2005Q1", "y"] -= 8
+    table.loc["2005Q1", "y"] -= 25
     track = jdss.track("y", table, start=-6, progress=False)
     assert track.converged.all() and track.coef.index.equals(QUARTERS[-6:])
     for time in QUARTERS[[-5, -4, -1]]:

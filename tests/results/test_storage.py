@@ -17,6 +17,7 @@ from jdss.priors.registry import PRIORS
 from jdss.priors.spike_slab.spec import MIXING_LAWS
 from jdss.regression.model import Specification
 from jdss.results import netcdf as storage_netcdf
+from jdss.results.base import Fitted
 
 N = 30
 INDEXES = {
@@ -112,7 +113,7 @@ def test_the_file_is_the_datatree(path):
     fit = made_up_fit(lags=1)
     fit.save(path)
     with xr.open_datatree(path, engine="h5netcdf") as tree:
-        assert tree.equals(fit.to_datatree())
+        assert tree.equals(Fitted.to_datatree(fit))
         assert tree["posterior"]["time"].to_numpy()[0] == np.datetime64("1990-04-01")
 
 
@@ -226,7 +227,7 @@ def test_arviz_summarises_every_variable(path):
 
     fit = made_up_fit(QUARTERS[:6], ["a"], length=20)
     fit.save(path)
-    for data in fit.to_datatree(), arviz.from_netcdf(str(path)):
+    for data in Fitted.to_datatree(fit), arviz.from_netcdf(str(path)):
         means = arviz.summary(data, round_to="none")["mean"]
         assert means.filter(like="in_slab").mean() == pytest.approx(fit.draws["in_slab"].mean())
     assert jdss.load(path).posterior["in_slab"].dtype == bool
@@ -234,7 +235,7 @@ def test_arviz_summarises_every_variable(path):
 
 @pytest.mark.parametrize("prior", [*MIXING_LAWS, "spike-slab-process"])
 def test_a_saved_prior_leaves_nothing_to_later_defaults(prior):
-    tree = made_up_fit(length=2, specification=Specification.of(prior)).to_datatree()
+    tree = Fitted.to_datatree(made_up_fit(length=2, specification=Specification.of(prior)))
     (saved,) = json.loads(tree.attrs["jdss_fit"])["specification"]["Specification"]["prior"].values()
     assert [name for name, value in saved.items() if value is None] in (
         [],

@@ -150,6 +150,10 @@ def test_exogenous_predictors_reach_forecasts_and_files(tmp_path):
         fit.forecast(2)
 
 
+def test_each_equation_has_its_checks(fit):
+    assert fit.residual_checks()["p_value"].unstack().loc[NAMES].min(axis=None) > 0.001
+
+
 def test_orders_are_pooled_by_name(fit):
     pool = fit.pool_orders(2, progress=False)
     first, second = pool.members

@@ -59,7 +59,7 @@ def configured(table):
 
 def test_every_option_of_the_api_is_a_flag():
     assert {*options.flags(FitOptions), "y", "X"} == {*inspect.signature(jdss.fit).parameters}
-    assert {*options.TABLE, "path"} == {*inspect.signature(jdss.read_table).parameters}
+    assert {*options.TABLE, "path"} == {*inspect.signature(jdss.read_table).parameters, "join", "finer"}
 
 
 def test_the_help_names_every_prior():
