@@ -79,7 +79,7 @@ def hedges(industries, factors, *names):
     X, rows = X.drop(columns="RF"), {}
     for name in names or INDUSTRIES:
         y = table[name] - table["RF"]
-        track = jdss.track(y, X, start=-121, progress=False)
+        track = jdss.track(y, X, start=-121, chains=2, draws=60, progress=False)
         betas = {"jdss": track.coef[X.columns].to_numpy()[:-1]}
         for window in (60, 240):
             samples = (slice(stop - window, stop) for stop in range(len(y) - 120, len(y)))
@@ -88,11 +88,7 @@ def hedges(industries, factors, *names):
             key: np.sqrt(np.mean((y[-120:] - (X[-120:] * np.array(b)).sum(axis=1)) ** 2))
             for key, b in betas.items()
         }
-        print(
-            name,
-            {key: round(float(e), 3) for key, e in rows[name].items()},
-            f"{track.converged.mean():.0%} converged",
-        )
+        print(name, {key: round(float(e), 3) for key, e in rows[name].items()})
     errors = pd.DataFrame(rows).T
     print(
         f"below the 60-month window in {(errors['jdss'] < errors[60]).sum()}; means",
@@ -107,9 +103,7 @@ def probit():
         y, X, _ = switching(seed, 240, 10)
         y, lasso = 1.0 * (y > 0), 0.0
         for t in range(200, 240):
-            peer = LogisticRegressionCV(
-                l1_ratios=[1], solver="liblinear", scoring="neg_log_loss", use_legacy_attributes=False
-            )
+            peer = LogisticRegressionCV(l1_ratios=[1], solver="newton-cd", scoring="neg_log_loss")
             lasso += peer.fit(X[:t], y[:t]).predict_log_proba(X[t : t + 1])[0, int(y[t])]
         ours = jdss.backtest(y, X, family="probit", start=200, progress=False)
         print(
