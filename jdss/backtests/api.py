@@ -6,23 +6,21 @@ from typing import Any, Unpack
 import pandas as pd
 
 from jdss.backtests.benchmarks import POOL
-from jdss.backtests.exercise import Exercise
+from jdss.backtests.exercise import Exercise, at_each_origin
 from jdss.backtests.joint import JointExercise
 from jdss.backtests.result import Comparison
 from jdss.backtests.scores import require_model
 from jdss.core.checks import require_count
 from jdss.data.columns import quoted
 from jdss.data.inputs import as_names
-from jdss.options import BacktestOptions, Names, takes
+from jdss.options import BacktestOptions, Names
 from jdss.priors.registry import PRIORS
 from jdss.regression.model import Specification, labelled
 
-# Inclusion probabilities are not the output, so convergence alone ends nearly every run.
-_backtest = takes(BacktestOptions, precision=0.1)
 _MOST_AR_LAGS = 1000
 
 
-@_backtest
+@at_each_origin
 def backtest(
     y: Any,
     X: Any = None,
@@ -59,7 +57,7 @@ def backtest(
     return exercise.scores("backtest", exercise.model({}))
 
 
-@_backtest
+@at_each_origin
 def compare(
     y: Any,
     X: Any = None,

@@ -19,13 +19,16 @@ from jdss.engine.chains import check_chains, usable_cores
 from jdss.engine.devices import choose_devices
 from jdss.engine.progress import progress_bar
 from jdss.engine.run import Schedule
-from jdss.options import Layout, Length, ModelOptions, only
+from jdss.options import BacktestOptions, Layout, Length, ModelOptions, only, takes
 from jdss.regression.api import specify
 from jdss.regression.model import Specification, check_size
 from jdss.results.decisions import tails
 from jdss.results.laws import describe, score
 
 Forecaster = Callable[[Window], Outcome]
+# Inclusion is not the main output, so convergence alone ends nearly every run. After an event such as 2020,
+# every later origin can reach the cap, so it is lower than a fit's.
+at_each_origin = takes(BacktestOptions, precision=0.1, max_draws=4000)
 
 
 class Settings:

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 import pandas as pd
 
-from jdss.backtests.exercise import Exercise
+from jdss.backtests.exercise import Exercise, at_each_origin
 from jdss.backtests.model import Fitted
 from jdss.core.warnings import ConvergenceWarning, warn
 from jdss.data.columns import require_known, row_name, spans
 from jdss.data.inputs import as_names
 from jdss.engine.progress import progress_bar
-from jdss.options import BacktestOptions, Names, takes
+from jdss.options import BacktestOptions, Names
 from jdss.results.decisions import tails
 
 if TYPE_CHECKING:
@@ -90,7 +90,7 @@ class Track:
         return f"<Track of {self.coef.shape[1]} predictors: {row_name(index, 0)} to {row_name(index, -1)}>"
 
 
-@takes(BacktestOptions, precision=0.1)
+@at_each_origin
 def track(
     y: Any,
     X: Any = None,

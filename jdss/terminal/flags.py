@@ -47,7 +47,7 @@ _RESPONSE = _group(
 )
 _PANELS = {Layout: "Columns and periods", ModelOptions: "Model", SystemOptions: "Sampling"}
 _FLAG_TYPES: dict[Any, Any] = {Names: list[str], Names | None: list[str], Location: Path, int | None: int}
-_OWN_DEFAULTS = "precision", "memory"  # which differ by command
+_OWN_DEFAULTS = "precision", "memory", "max_draws"  # which differ by command
 _FLAG_TYPES |= {kind: kind for kind in (bool, int, float)}
 Level = Annotated[float, typer.Option(metavar="P", help="The probability that intervals and bands cover.")]
 SavedLevel = Annotated[

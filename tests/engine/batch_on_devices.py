@@ -7,6 +7,7 @@ import numpy as np
 
 from jdss.engine import batch
 from jdss.engine.chains import start_chains
+from jdss.engine.padding import own_size
 from jdss.engine.run import Schedule, ignore, run
 from jdss.regression.model import Specification
 
@@ -17,7 +18,7 @@ def job(number, **options):
     X = rng.normal(size=(8, 2))
     y = (number + 1) * X[:, 0] + rng.normal(size=8)
     specification = Specification.of(exempt=names[: number % 3], **options)
-    built, scaling = specification.job(y, X, names, False)
+    built, scaling = specification.job(y, X, names, False, own_size)
     return built, number, scaling.restore
 
 

@@ -31,7 +31,7 @@ def test_the_report_is_self_contained_and_names_stay_text(tmp_path):
     page = Page((tmp_path / "report.html").read_text(encoding="utf-8"))
     assert not page.tags & {"b", "i", "script", "link"}
     assert all(name in page.text for name in (*NAMES, "<i>y</i>"))
-    assert len(page.links) == 3
+    assert len(page.links) == 4
     assert all(link.startswith("data:image/svg+xml;base64,") for link in page.links)
     heat_map = ElementTree.fromstring(base64.b64decode(page.links[0].partition(",")[2]))
     assert set(NAMES) <= set(heat_map.itertext())
@@ -73,7 +73,7 @@ def test_the_report_admits_failure_and_says_what_was_cut():
     assert "failed the convergence test for <b>_lag1" in page.text
     assert "The lags use up 1990Q1" in page.text
     assert "is missing in 1991Q2" in page.text
-    assert len(page.links) == 5
+    assert len(page.links) == 6
 
 
 def test_one_draw_of_an_intercept_gives_a_report_without_nan():

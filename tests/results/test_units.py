@@ -33,6 +33,7 @@ def test_the_report_names_the_transformation_and_gives_rates_in_percent(table, t
         f"PRICE (log growth) is higher by {effect:.2f} percentage points a quarter ({4 * effect:.2f} at"
         in change
     )
+    vars(fit)["_errors"] = made_up_fit()._errors[:, np.arange(60) - 1]
     assert "<title>What explains PRICE (log growth)" in render_report(fit)
     assert "UNRATE_lag1 (change)" in [axes.get_title("left") for axes in fit.plot().axes]
     assert fit.plot("fitted").axes[0].yaxis.get_major_formatter()(0.005) == "0.5%"
