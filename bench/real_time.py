@@ -57,7 +57,7 @@ def var(file):
     levels = jdss.read_table(file, transform=False)
     growth = 400 * np.log(levels[["GDPC1", "PCECC96", "GPDIC1", "HOANBS", "COMPRNFB", "GDPCTPI"]]).diff()
     Y = growth.assign(FEDFUNDS=levels["FEDFUNDS"])["1960Q1":"2019Q4"]
-    fit, seconds = timed(jdss.fit_var, Y, 4, progress=False)
+    fit, seconds = timed(jdss.fit_var, Y, 4, warmup=150, draws=250, progress=False)
     print(f"a VAR(4) of seven series: {seconds:.0f} CPU s, converged {fit.converged}")
     dates, signs = ["1975Q1", "1981Q1", "1996Q1"], {"policy": {"FEDFUNDS": 1, "GDPCTPI": -1, "GDPC1": -1}}
     analyses = {
@@ -69,7 +69,8 @@ def var(file):
         "conditional forecast": lambda: fit.forecast(8, given={"FEDFUNDS": [2, 2]}).to_frame(),
     }
     print(", ".join(f"{name} {timed(call)[1]:.1f} s" for name, call in analyses.items()))
-    result, seconds = timed(jdss.compare, Y, system="var", lags=4, start="2010Q1", progress=False)
+    short = {"chains": 1, "warmup": 300, "draws": 60, "progress": False}
+    result, seconds = timed(jdss.compare, Y, system="var", lags=4, start="2010Q1", **short)
     print(result.table().round(2).to_string(), f"{seconds:.0f} CPU s", sep="\n")
 
 
