@@ -21,7 +21,7 @@ from jdss.engine.progress import progress_bar
 from jdss.engine.run import Schedule
 from jdss.options import BacktestOptions, Layout, Length, ModelOptions, only, takes
 from jdss.regression.api import specify
-from jdss.regression.model import Specification, check_size
+from jdss.regression.model import Specification, check_size, is_binary
 from jdss.results.decisions import tails
 from jdss.results.laws import describe, score
 
@@ -95,7 +95,7 @@ class Exercise(Settings):
         self.usual = ("base-rate",) if self._binary else USUAL
         self.known = ("base-rate", POOL) if self._binary else ALL
         self._outcomes: dict[str, list[Outcome]] = {}
-        if self._binary and not self.origins.actual.dropna().isin((0, 1)).all():
+        if self._binary and not is_binary(self.origins.actual.to_numpy()):
             raise ValueError("a probit needs a response of zeros and ones")
 
     def model(self, changes: Mapping[str, Any]) -> Refitter:

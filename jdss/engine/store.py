@@ -50,3 +50,8 @@ class Store:
 
     def draws(self) -> dict[str, np.ndarray]:
         return {name: array[:, : self.length] for name, array in self._arrays.items()}
+
+
+def evenly(length: int, count: int) -> np.ndarray:
+    """`count` positions spread over `length`, which repeat if there are more of them."""
+    return np.arange(count) * length // count

@@ -7,6 +7,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from jdss.core.checks import about, require_count
+from jdss.engine.store import evenly
 from jdss.options import BacktestOptions, takes
 from jdss.regression.api import plan_fit
 from jdss.results.forecast import Forecast
@@ -32,7 +33,7 @@ def fan(y: Any, X: Any = None, *, steps: int = 4, **options: Unpack[BacktestOpti
     if index.has_duplicates:
         raise ValueError("the data's last periods are too incomplete for a fan: end the sample earlier")
     count, laws = max(len(f.prediction.centres) for f in each), [f.prediction for f in each]
-    columns = [np.stack(law[:3])[:, np.arange(count) * len(law.centres) // count, -1] for law in laws]
+    columns = [np.stack(law[:3])[:, evenly(len(law.centres), count), -1] for law in laws]
     centres, deviations, simulated = np.stack(columns, -1)
     prediction = Prediction(centres, deviations, simulated, None, laws[0].binary)
     history = each[0].history.reindex(each[0].history.index.append(each[0].index[:-1]))

@@ -13,6 +13,7 @@ from jdss.engine.chunk import Arrays
 from jdss.engine.devices import working_on
 from jdss.engine.padding import FEWEST_PERIODS, filled, rounded, stationary
 from jdss.engine.step import Model
+from jdss.engine.store import evenly
 from jdss.regression.filtering import Problem, leave_out_batch, predict_batch
 from jdss.results.laws import Prediction
 
@@ -119,9 +120,10 @@ class Filters:
         wider = _WIDER_ON_A_GPU if self.devices else 1
         size = int(np.clip(wider * _BATCH_CELLS // problem.X.size, 1, wider * _LARGEST_BATCH))
         words = np.random.SeedSequence(self.seed).generate_state(2)
+        stored = evenly(chains * length, count)
         for start in range(0, count, size):
             numbers = np.minimum(np.arange(start, start + size), count - 1)
-            picks = np.divmod(numbers * (chains * length) // count, length)
+            picks = np.divmod(stored[numbers], length)
             batch = self.scaling.reduce({name: array[picks] for name, array in self.draws.items()})
             with working_on(self.devices):
                 model, problem = jax.device_put((model, problem))

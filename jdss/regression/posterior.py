@@ -14,6 +14,7 @@ from jdss.core.plain import Absent
 from jdss.data.columns import quoted
 from jdss.data.periods import find_period
 from jdss.engine.chains import usable_cores
+from jdss.engine.store import evenly
 from jdss.regression.checks import DRAWS, pointwise, residual_checks
 from jdss.regression.derived import Derived, Function, derive
 from jdss.regression.effects import average_spread, behaviours
@@ -195,7 +196,7 @@ class Posterior(Sampled[pd.DataFrame]):
         y, stored = self.design.y.to_numpy(), self.draws["beta"][:, :, 0, 0].size
         prediction = filters_of(self, count=DRAWS).predict(0)
         if self.specification.binary:
-            y = y * 0 + self.draws["latent"].reshape(stored, -1)[np.arange(DRAWS) * stored // DRAWS]
+            y = y * 0 + self.draws["latent"].reshape(stored, -1)[evenly(stored, DRAWS)]
         return ((y - prediction.centres) / prediction.deviations)[:, self.design.y.notna()]
 
     def advice(self) -> str:

@@ -12,12 +12,12 @@ from jdss.engine.convergence import Verdict, judge
 from jdss.engine.ending import Ending
 from jdss.engine.padding import Sizing, dimensions, usual_size
 from jdss.engine.run import MEANS, Course, Run
+from jdss.engine.store import evenly
 from jdss.regression.model import Specification
 from jdss.results.sampling import NO_ENDING, pooled
 from jdss.systems.data import System
 from jdss.systems.futures import tail_inflation
 from jdss.systems.jobs import Padded, pad
-from jdss.systems.model import evenly
 
 
 class Equation(NamedTuple):

@@ -20,12 +20,13 @@ from jdss.engine.chunk import Arrays
 from jdss.engine.devices import working_on
 from jdss.engine.padding import filled
 from jdss.engine.step import Model
+from jdss.engine.store import evenly
 from jdss.noise.outliers import MEAN_INFLATION
 from jdss.priors.interface import Levelled
 from jdss.regression.filtering import about_levels, carried_forward
 from jdss.regression.forecast import padded_horizon
 from jdss.systems.jobs import Padded
-from jdss.systems.model import Structure, blocks, evenly
+from jdss.systems.model import Structure, blocks
 
 MOST_FUTURES, FEWEST_FUTURES = 4000, 200
 _MOST_CELLS = 50_000_000  # of all the futures

@@ -82,8 +82,3 @@ def blocks(length: int, cells: int) -> Iterator[slice]:
     """Slices that cover `length` items of `cells` numbers each, in pieces of bounded size."""
     step = max(1, _BLOCK_CELLS // max(1, cells))
     return (slice(first, min(first + step, length)) for first in range(0, length, step))
-
-
-def evenly(length: int, count: int) -> np.ndarray:
-    """`count` positions spread over `length`, which repeat if there are more of them."""
-    return np.arange(count) * length // count

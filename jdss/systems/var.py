@@ -12,10 +12,11 @@ from jdss.core.checks import require_count
 from jdss.core.warnings import FewDrawsWarning, warn
 from jdss.data.columns import locate, row_name
 from jdss.data.periods import find_period
+from jdss.engine.store import evenly
 from jdss.options import Identification, takes
 from jdss.results.decisions import tails
 from jdss.systems.dynamics import explosive, generalised_impact, responses, variance_shares
-from jdss.systems.model import Structure, evenly
+from jdss.systems.model import Structure
 from jdss.systems.posterior import Posterior
 from jdss.systems.restrictions import Restrictions
 from jdss.systems.structural import (
