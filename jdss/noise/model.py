@@ -14,7 +14,7 @@ from jdss.noise.serial import Serial, echo, quasi_differences, tilt
 from jdss.noise.stochastic import StochasticVariance
 from jdss.noise.tails import StudentTails
 
-_WILD = 5.0  # times the mean absolute residual, or four standard deviations
+_WILD = 5.0  # times the mean absolute size, or four standard deviations
 
 
 class NoiseState(NamedTuple):
@@ -43,8 +43,9 @@ class Noise(NamedTuple):
         level = jnp.log((data.observed * data.y**2).sum() / data.observed.sum())
         tails = self.tails.start(keys[1], periods) if self.tails else None
         if tails:  # or the first sweep would switch coefficients on to explain the wildest periods
-            sizes = jnp.abs(data.residual(beta))
-            sizes *= data.observed.sum() / (sizes.sum() + 1e-300)
+            # The response itself counts too, since a wild period pulls the starting coefficients to it.
+            sizes = jnp.abs(jnp.stack([data.residual(beta), data.observed * data.y]))
+            sizes = (sizes * data.observed.sum() / (sizes.sum(1, keepdims=True) + 1e-300)).max(0)
             tails = tails._replace(log_inflation=2 * jnp.log(jnp.where(sizes > _WILD, sizes, 1.0)))
         autocorrelation = jnp.where(self.serial.share < 1, 0.0, 0.1) if self.serial else None
         return NoiseState(self.variance.start(keys[0], periods, level), tails, autocorrelation)

@@ -6,7 +6,7 @@ import scipy  # loads scipy.stats, which is slow to import, on first use
 from scipy.special import chdtrc, gammainccinv, log_ndtr, logsumexp
 
 from jdss.engine.chunk import Arrays
-from jdss.noise.outliers import FREEDOM, SCALE
+from jdss.noise.outliers import FREEDOM
 
 DRAWS = 100  # whose errors are tested
 LEVEL = 0.05
@@ -76,5 +76,5 @@ def _inflations(flat: Arrays, count: int) -> tuple[np.ndarray, np.ndarray]:
     low, high = (-np.log(gammainccinv(freedom / 2, tail)) for tail in (1e-4, 1 - 1e-9))
     logs = np.broadcast_to(low + (high - low) * np.linspace(0, 1, _NODES), (count, _NODES))
     weights = scipy.special.softmax(-freedom / 2 * logs - np.exp(-logs), axis=1)
-    scales = np.exp(logs) * freedom / 2 * (SCALE**2 if "outlier_rate" in flat else 1.0)
+    scales = np.exp(logs) * freedom / 2 * flat.get("outlier_size", 1.0) ** 2
     return np.hstack([np.ones((count, 1)), scales]), np.hstack([1 - rate, rate * weights])

@@ -21,7 +21,7 @@ from jdss.engine.devices import working_on
 from jdss.engine.padding import filled
 from jdss.engine.step import Model
 from jdss.engine.store import evenly
-from jdss.noise.outliers import MEAN_INFLATION
+from jdss.noise.outliers import mean_inflation
 from jdss.priors.interface import Levelled
 from jdss.regression.filtering import about_levels, carried_forward
 from jdss.regression.forecast import padded_horizon
@@ -110,7 +110,7 @@ def _ahead(words: Array, numbers: Array, draws: Arrays, model: Model, horizon: i
 def tail_inflation(draws: Arrays) -> np.ndarray | float:
     """The variance of an error over its squared scale: ν / (ν − 2) for Student's t."""
     if "outlier_rate" in draws:
-        return 1 + (MEAN_INFLATION - 1) * draws["outlier_rate"]
+        return mean_inflation(draws)
     return 1 + 2 / (draws["degrees_of_freedom"] - 2) if "degrees_of_freedom" in draws else 1.0
 
 

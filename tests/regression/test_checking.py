@@ -61,8 +61,9 @@ def test_leaving_one_out_agrees_with_the_dense_normal():
 def test_an_outliers_own_scale_is_integrated_out(name, value):
     errors = np.array([[0.0, 1.0, 4.0, 6.0]])
     draws = {name: np.full((1, 1), value), "outlier_scale": np.full((1, 1, 4), 7.0)}
+    draws |= {"outlier_size": np.full((1, 1), 4.0)} if name == "outlier_rate" else {}
     found = pointwise(np.stack([errors, 0 * errors, 0 * errors + 7]), draws, np.zeros(4), 0)[0]
-    mixed = 0.9 * stats.norm.pdf(errors) + 0.1 * stats.t.pdf(errors, 3, scale=3)
+    mixed = 0.9 * stats.norm.pdf(errors) + 0.1 * stats.t.pdf(errors, 3, scale=4)
     assert found == pytest.approx(
         np.log(mixed) if name == "outlier_rate" else stats.t.logpdf(errors, value), abs=0.01
     )

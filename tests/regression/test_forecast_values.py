@@ -121,10 +121,10 @@ def test_levels_anchors_and_autocorrelated_errors_against_dense_algebra():
 
 def test_outliers_widen_the_forecast():
     y, X = example(PERIODS, 1)
-    noise = {"sigma2": NOISE, "outlier_scale": np.ones(PERIODS), "outlier_rate": 0.1}
+    noise = {"sigma2": NOISE, "outlier_scale": np.ones(PERIODS), "outlier_rate": 0.1, "outlier_size": 4.0}
     options = RAW | {"errors": jdss.RobustErrors(correlated=0)}
     draws = fit_with_draws(y, X, DRAWS, options, **noise).forecast(np.zeros(8)).draws.to_numpy().ravel()
-    law = 0.9 * stats.norm.cdf(draws / NOISE**0.5) + 0.1 * stats.t(3).cdf(draws / NOISE**0.5 / 3)
+    law = 0.9 * stats.norm.cdf(draws / NOISE**0.5) + 0.1 * stats.t(3).cdf(draws / NOISE**0.5 / 4)
     assert stats.kstest(law, "uniform").pvalue > 1e-5
     assert_mean(np.abs(law - 0.5) > 0.49, 0.02)
 
