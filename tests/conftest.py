@@ -28,7 +28,8 @@ QUICK = (
     "engine/test_diagnostics",
     "priors/test_pilot",
     "regression/test_fit_tables",
-    "regression/test_re",
+    "regression/test_relevance",
+    "regression/test_report",
     "systems/test_system_algebra",
     "systems/test_system_inputs",
 )

@@ -13,7 +13,7 @@ CALLS = {
     "batch": lambda: jdss.fit_batch([(Y, X)], **FEW),
     "backtest": lambda: jdss.backtest(np.append(Y, 0), np.vstack([X, X[0]]), start=-1, **FEW),
     "static": lambda: jdss.fit_static(Y, X, prior="ridge", **FEW),
-    "covariance": lambda: jdss.fit_covariance(np.column_stack([X, Y]), volatility="constant", **FEW),
+    "covariance": lambda: jdss.fit_covariance(np.random.default_rng(2).normal(size=(190, 3)), **FEW),
 }
 
 

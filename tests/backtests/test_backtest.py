@@ -160,6 +160,7 @@ def comparison():
     return jdss.compare(Y, X, start=-12, priors={"<b>": "ssvs", "fixed": FIXED}, **SHORT)
 
 
+@pytest.mark.slow
 def test_the_model_that_sees_the_predictor_wins(comparison):
     table = comparison.table()
     assert set(table.index[:2]) == {"<b>", "fixed"}
@@ -188,6 +189,7 @@ def test_labels_stay_text_on_the_page(comparison, tmp_path):
     assert "&lt;b&gt;" in page and "<b>" not in page
 
 
+@pytest.mark.slow
 def test_the_local_level_follows_a_random_walk():
     y = np.random.default_rng(0).normal(size=PERIODS + 1).cumsum()
     scores = jdss.compare(y, priors=[], start=-10, **SHORT | {"warmup": 200, "draws": 200}).scores

@@ -59,9 +59,10 @@ def test_a_pool_weighs_only_the_scores_that_were_known():
     assert weights == pytest.approx([0.5, 0.5, odds / (1 + odds), 1 / (1 + odds**-1.95)])
 
 
+@pytest.mark.slow
 def test_all_the_benchmarks_run_and_give_bayes_factors():
     run = {"chains": 2, "warmup": 50, "draws": 60, "progress": False}
-    table = jdss.compare(pd.Series(Y), X[:, 1:], start=-12, benchmarks="all", **run).table()
+    table = jdss.compare(pd.Series(Y[:41]), X[:41, 1:], start=-12, benchmarks="all", **run).table()
     assert set(table.index) == {"two-part", *benchmarks.ALL}
     assert (
         table.loc["ridge", "log_bayes_factor"]

@@ -40,6 +40,7 @@ def test_forecast_iterates_own_lags():
     assert pd.read_csv("ahead/forecast.csv")["time"].tolist() == ["2000Q3", "2000Q4", "2001Q1"]
 
 
+@pytest.mark.slow
 def test_backtest_goes_from_a_file_to_scores(tmp_path, capsys):
     arguments = ["--y", "y", "--lags", "1", "--start", "1999Q1", "--priors", "nmig,ssvs", *QUICK]
     assert main(["backtest", "table.csv", *arguments]) == 0

@@ -185,6 +185,7 @@ def test_draws_of_an_explosive_state_keep_their_precision():
 
 
 @LAYOUT
+@pytest.mark.slow
 def test_the_gradient_under_jit_and_vmap(layout, x64):
     model, y, _ = example(layout)
     both, direction = np.stack([y, y[::-1]]), example(layout, 1)[0]
@@ -202,6 +203,7 @@ def test_the_gradient_under_jit_and_vmap(layout, x64):
         )
 
 
+@pytest.mark.slow
 def test_traced_keys_in_float32_and_lowering_for_a_gpu():
     model, y, _ = example("factors")
     draw = jax.jit(jax.vmap(lambda key: model.draw(y, 1, key)[0, -1]))
@@ -240,6 +242,7 @@ def test_bad_input_is_named(changes, message):
         jdss.DLM(**parts).log_likelihood(y)
 
 
+@pytest.mark.slow
 def test_the_examples_in_the_manual(manual):
     names = manual.run("dlm.md")
     assert names["best"].success

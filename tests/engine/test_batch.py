@@ -36,6 +36,7 @@ def test_a_batch_gives_what_fit_gives():
     assert jdss.fit_batch([]) == []
 
 
+@pytest.mark.slow
 def test_data_sets_are_grouped_by_shape_and_come_back_in_order(monkeypatch):
     (one,), groups = run_many([jdss.prepare(*regression(0))], [0], Schedule(**SHORT), [ignore]), []
 
@@ -68,6 +69,7 @@ def test_bad_input_is_refused_before_any_job_runs(message, monkeypatch):
         BAD_INPUT[message](*regression(0))
 
 
+@pytest.mark.slow
 def test_a_failed_job_need_not_end_the_others():
     good = jdss.prepare(*regression(0))
     bad = good._replace(data=good.data._replace(y=np.full(200, np.inf)))

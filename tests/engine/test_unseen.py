@@ -25,6 +25,7 @@ PROBIT = Model(PRIOR, Noise(ConstantVolatility(1.0).build()), cells=CELLS, famil
 
 
 @pytest.mark.parametrize("model", [SERIAL, PROBIT], ids=["autocorrelated", "probit"])
+@pytest.mark.slow
 def test_the_sweep_keeps_the_joint_distribution(model):
     assert not departures(model, TUNING)
 

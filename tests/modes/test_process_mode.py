@@ -77,6 +77,7 @@ def test_it_climbs_to_a_local_mode_of_the_exact_posterior(spike, seed, spike_var
 
 @pytest.mark.usefixtures("x64")
 @pytest.mark.parametrize("spike", ["normal", "laplace"])
+@pytest.mark.slow
 def test_gradients_match_finite_differences(spike):
     (y, X, _), rng = simulate(0), np.random.default_rng(1)
     weights, start = rng.normal(size=(2, T, Q)), solve(y, X, spike).coef

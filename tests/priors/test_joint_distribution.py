@@ -27,6 +27,7 @@ from jdss.priors.spike_slab.spells import flip_run
 from jdss.priors.spike_slab.sweep import Workload
 from jdss.priors.spike_slab.tuning import Tuning
 
+NMIG_FIRST = [pytest.param(m, marks=[pytest.mark.slow] * (m != "nmig")) for m in MIXING_LAWS]
 NOBODY = np.zeros(3, bool)
 CONSTANT_NOISE = Noise(ConstantVolatility(InverseGamma(3.0, 1.5)).build())
 MOVING_NOISE = Noise(
@@ -69,7 +70,7 @@ def model(spec, sampler="default", workload=None, noise=CONSTANT_NOISE, exempt=N
 # Tests in one group share a compiled program.
 @pytest.mark.xdist_group("default sweep")
 class TestDefaultSweep:
-    @pytest.mark.parametrize("mixing", MIXING_LAWS)
+    @pytest.mark.parametrize("mixing", NMIG_FIRST)
     def test_each_mixing_law(self, mixing):
         assert not departures(model(with_point_masses(mixing)), UNEVEN)
 
@@ -83,6 +84,7 @@ class TestDefaultSweep:
         roles = {"exempt": np.array([True, False, False]), "constant": np.array([False, True, False])}
         assert not departures(model(with_point_masses("nmig"), **roles), UNEVEN)
 
+    @pytest.mark.slow
     def test_fixed_rates_persistence_and_noise(self):
         spec = with_point_masses("nmig", relevant=1.0, static=0.0, entry=0.2, persistence=0.7)
         assert not departures(model(spec, noise=Noise(ConstantVolatility(0.4).build())), UNEVEN)
@@ -91,6 +93,7 @@ class TestDefaultSweep:
     def test_a_beta_prior_on_persistence(self):
         assert not departures(model(with_point_masses("nmig", persistence=Beta(5, 2))), UNEVEN)
 
+    @pytest.mark.slow
     def test_the_default_prior(self):
         assert not departures(
             model(SpikeSlab(), noise=Noise(ConstantVolatility(Gamma(2, 30)).build())), UNEVEN
@@ -125,9 +128,7 @@ def test_the_gpus_form_with_point_masses_moving_noise_and_predictors_that_wait()
 @pytest.mark.parametrize(
     "scale", [InverseGamma(3.0, 3.0), pytest.param(Gamma(0.5, 0.4), marks=pytest.mark.slow)]
 )
-@pytest.mark.parametrize(
-    "mixing", [pytest.param(m, marks=[pytest.mark.slow] * (m != "nmig")) for m in MIXING_LAWS]
-)
+@pytest.mark.parametrize("mixing", NMIG_FIRST)
 def test_published_sweep(mixing, scale):
     assert not departures(model(as_published(mixing, scale=scale), "gibbs"), EVERYONE)
 
@@ -140,6 +141,7 @@ def test_published_sweep_with_point_masses_in_observation_space(mixing):
     assert not departures(model(with_point_masses(mixing), "gibbs", LARGE_Q, constant=constant), EVERYONE)
 
 
+@pytest.mark.slow
 def test_stochastic_volatility_and_student_errors():
     assert not departures(model(with_point_masses("nmig"), noise=MOVING_NOISE), UNEVEN)
 
@@ -160,6 +162,7 @@ class TestPlantedErrors:
         monkeypatch.setattr(metropolis, "_look_ahead", careless)
         assert departures(model(as_published("nmig")), UNEVEN, gpu_loops=True, replicates=3000, fresh=True)
 
+    @pytest.mark.slow
     def test_dropping_the_innovation_variance_from_the_persistence_step(self, monkeypatch):
         def without_factor(logit, path):
             return log_path_density(logit, path) + (len(path) - 1) / 2 * jnp.log(

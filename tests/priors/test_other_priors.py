@@ -56,10 +56,8 @@ def found(spec, roles=PLAIN, **options):
 
 def grouped(spec, roles):
     """Cases of one class share a compiled program."""
-    name = type(spec).__name__
-    return pytest.param(
-        spec, roles, id=name, marks=[pytest.mark.xdist_group(name), *[pytest.mark.slow] * (roles is ROLES)]
-    )
+    name, slow = type(spec).__name__, [pytest.mark.slow] * (spec is not DOUBLE_GAMMA)
+    return pytest.param(spec, roles, id=name, marks=[pytest.mark.xdist_group(name), *slow])
 
 
 @pytest.mark.parametrize(("spec", "roles"), [grouped(*case) for case in CASES])

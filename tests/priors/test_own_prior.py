@@ -21,6 +21,7 @@ X = np.random.default_rng(0).normal(size=(41, 2))
 Y = 3 * X[:, 0] + np.random.default_rng(1).normal(size=41)
 
 
+@pytest.mark.slow
 def test_it_fits_forecasts_and_loads_with_or_without_its_class(tmp_path):
     fit = jdss.fit(Y[:40], X[:40], prior=PRIOR, **RUN)
     assert (np.abs(fit.coef["x1"] - 3) < 4 * fit.sd["x1"]).all()

@@ -33,7 +33,7 @@ def model(noise=ROBUST_NOISE, workload=NARROW, exempt=NOBODY, constant=NOBODY, m
 
 @pytest.mark.xdist_group("two-part sweep")
 class TestSweep:
-    @pytest.mark.parametrize("mixing", ["nmig", "laplace-t"])
+    @pytest.mark.parametrize("mixing", ["nmig", pytest.param("laplace-t", marks=pytest.mark.slow)])
     def test_with_outliers_and_autocorrelated_errors(self, mixing):
         assert not departures(model(mixing=mixing), TUNING)
 
@@ -41,10 +41,12 @@ class TestSweep:
         tuning = TUNING._replace(attention=TUNING.attention * np.append(~SECOND, [1, 1, 1]))
         assert not departures(model(exempt=FIRST, constant=SECOND), tuning)
 
+    @pytest.mark.slow
     def test_periods_of_padding(self):
         usual = model(switching=0.9, entry=0.2, exit=0.4)
         assert not departures(usual._replace(prior=usual.prior.lengthened(3)), TUNING)
 
+    @pytest.mark.slow
     def test_deviations_that_mostly_switch(self):
         everyone = TUNING._replace(attention=np.ones(6))
         assert not departures(model(switching=0.9, entry=0.1, exit=0.5), everyone)

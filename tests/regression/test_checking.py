@@ -35,6 +35,7 @@ def test_each_check_keeps_its_size_and_finds_its_own_fault():
     assert not any(residual_checks(each + 0.01 * plain).loc[name, "passed"] for name, each in faults.items())
 
 
+@pytest.mark.slow
 def test_the_report_says_in_words_when_a_check_fails(fit, tmp_path):
     assert fit.residual_checks()["passed"].all() and np.isnan(fit.residuals[30])
     waves = TABLE.assign(y=_v + (-1.0) ** np.arange(120) + 0.3 * _noise)
@@ -43,6 +44,7 @@ def test_the_report_says_in_words_when_a_check_fails(fit, tmp_path):
     assert "The errors are autocorrelated" in page and page.index("What matters now") < page.index("and when")
 
 
+@pytest.mark.slow
 def test_leaving_one_out_agrees_with_the_dense_normal():
     prior = jdss.SpikeSlab("ssvs", 1.5, persistence=0.9, static=0)
     model = {"prior": prior, "volatility": jdss.ConstantVolatility(0.25), "errors": "normal"}
@@ -95,6 +97,7 @@ def test_functions_of_the_coefficients_and_their_changes(fit):
             fit.derive(text)
 
 
+@pytest.mark.slow
 def test_findings_are_set_beside_those_of_another_prior(fit, tmp_path):
     moved = fit.sensitivity({"tight": jdss.TwoPart(level_scale=0.05)}, progress=False)
     table = moved.table
@@ -126,6 +129,7 @@ def test_names_in_a_table_stay_text(fit):
 BINARY = TABLE.assign(y=1.0 * (1.2 * _u - 0.5 + _noise > 0))
 
 
+@pytest.mark.slow
 def test_a_probit_forecasts_probabilities_and_is_scored_by_them(tmp_path):
     jdss.fit("y", BINARY, family="probit", **RUN).save(tmp_path / "fit.nc")
     (fit := jdss.load(tmp_path / "fit.nc")).report(tmp_path / "report.html")
@@ -140,11 +144,13 @@ def test_a_probit_forecasts_probabilities_and_is_scored_by_them(tmp_path):
     assert table.index.tolist() == ["two-part", "base-rate"] and table["brier"].is_monotonic_increasing
 
 
+@pytest.mark.slow
 def test_perfect_separation_leaves_a_probit_finite():
     fit = jdss.fit("y", BINARY.assign(y=1.0 * (_u > 0)), family="probit", **RUN)
     assert fit.coef["u"].between(2, 40).all() and fit.inclusion["u"].min() > 0.9
 
 
+@pytest.mark.slow
 def test_zeros_and_ones_get_a_note_and_a_probit_takes_nothing_else():
     assert "family" in jdss.fit("y", BINARY, **RUN | {"draws": 8}).design.notes[-1]
     with pytest.raises(ValueError, match="zeros and ones"):

@@ -28,6 +28,7 @@ def test_float64_is_taken_only_where_it_is_needed(y, x, bits):
     assert draw_type(y, np.column_stack([np.ones(40), x])).bits == bits
 
 
+@pytest.mark.slow
 def test_a_response_near_a_billion_has_the_bands_of_one_near_zero(tmp_path):
     """Both have float64 draws, and so share a program. The nearer one is far from zero only in x."""
     x = X + np.array([0, 1e6])

@@ -101,6 +101,7 @@ def one_predictor():
 
 
 @pytest.mark.xdist_group("one predictor")
+@pytest.mark.slow
 def test_with_every_hyperparameter_fixed_the_draws_are_the_dense_gaussian_posterior():
     (y, x), slab, persistence, noise = one_predictor(), 2.0, 0.8, 0.5
     prior = jdss.SpikeSlab("ssvs", scale=slab, ratio=1e-3, persistence=persistence, static=0)
@@ -123,6 +124,7 @@ def test_with_every_hyperparameter_fixed_the_draws_are_the_dense_gaussian_poster
 @pytest.mark.parametrize("settings", [{"draws": 1}, {"chains": 1, "draws": 50}, {"warmup": 0, "draws": 2}])
 @pytest.mark.parametrize("intercept", [False, True])
 @pytest.mark.xdist_group("one predictor")
+@pytest.mark.slow
 def test_degenerate_settings_work_through_to_the_report(settings, intercept, tmp_path):
     y, x = one_predictor()
     fit = jdss.fit(y, None if intercept else x, intercept=intercept, **settings)

@@ -36,6 +36,7 @@ def test_a_track_agrees_with_refits_and_survives_a_wild_period():
     assert len(track.to_frame()) == 18 and len(track.plot().axes) == 3
 
 
+@pytest.mark.slow
 def test_with_everything_fixed_a_track_is_the_kalman_filter():
     prior = jdss.SpikeSlab("ssvs", 1.5, persistence=0.9, static=0)
     model = {"prior": prior, "volatility": jdss.ConstantVolatility(0.25), "errors": "normal"}
@@ -55,6 +56,7 @@ def test_with_everything_fixed_a_track_is_the_kalman_filter():
 
 
 @pytest.mark.parametrize("options", [{}, {"horizon": 2}])
+@pytest.mark.slow
 def test_later_data_never_change_an_earlier_row_even_through_a_hole(options):
     holed = TABLE.copy()
     holed.loc["2004Q3", "u"] = np.nan
@@ -77,6 +79,7 @@ def test_an_update_of_a_loaded_fit_is_a_fit_to_all_the_data(fit, tmp_path):
     assert newer.extend(20, progress=False).settings["sweeps"] == newer.settings["sweeps"] + 20
 
 
+@pytest.mark.slow
 def test_a_blank_response_is_nowcast_and_a_late_predictor_widens_the_band(tmp_path):
     table = TABLE.copy()
     table.iloc[-1, 0] = np.nan

@@ -10,6 +10,7 @@ import jdss
 
 
 @pytest.mark.filterwarnings("ignore::jdss.ConvergenceWarning")
+@pytest.mark.slow
 def test_the_results_are_unchanged_and_the_chains_go_on():
     fit = jdss.load(Path(__file__).with_name("version-2.nc"))
     expected = {"inclusion": [1, 0.996875, 0.125], "mean": [315.313625, 0.0280831594, 15.020562]}

@@ -50,6 +50,7 @@ def test_savage_dickey_under_a_spike_is_the_change_in_its_probability():
     assert marginal.savage_dickey() == pytest.approx(0.2 / 0.5, rel=0.06)
 
 
+@pytest.mark.slow
 def test_sampled_decisions_agree_with_exact_ones():
     rng = np.random.default_rng(0)
     X = pd.DataFrame(rng.normal(size=(30, 2)) * [1, 10], columns=["a", "b"])

@@ -86,10 +86,12 @@ def move_alone(monkeypatch):
 
 
 @pytest.mark.parametrize("space", ["predictors", "periods"])
+@pytest.mark.slow
 def test_the_move_of_both_scales_by_itself(space, departures, move_alone):
     assert not departures(Shrinkage("ridge", SCALE), space, fresh=True)
 
 
+@pytest.mark.slow
 class TestPlantedErrors:
     def test_leaving_the_determinant_out_of_the_evidence(self, departures, monkeypatch, move_alone):
         right = Regression.log_evidence
@@ -111,6 +113,7 @@ class TestPlantedErrors:
 
 
 @pytest.mark.parametrize("periods", [30, 6])
+@pytest.mark.slow
 def test_ssvs_matches_exact_enumeration(periods):
     rng = np.random.default_rng(3)
     X = rng.normal(size=(periods, 8)) + rng.normal(size=(periods, 1))

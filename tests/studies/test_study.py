@@ -290,6 +290,7 @@ def test_the_large_studys_script_prints_a_row_for_each_case(first, out, script, 
     assert [row[3] for row in rows] == [f"{share:.2f}" for share in first[1].summary()["coverage"]]
 
 
+@pytest.mark.slow
 def test_the_manuals_examples_run(manual, monkeypatch):
     monkeypatch.setitem(vars(jdss), "study", partial(jdss.study, chains=1, warmup=20))
     names = manual.run("studies.md")

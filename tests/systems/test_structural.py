@@ -21,7 +21,7 @@ for _t in range(1, 250):
     _values[_t] = SLOPES @ _values[_t - 1] + IMPACT @ _shocks[_t]
 Y = pd.DataFrame(_values + np.array([3, 2, 5]), pd.period_range("1950Q1", periods=250, freq="Q"), NAMES)
 POLICY = {"signs": {"policy": {"rate": 1, "prices": -1}}, "zeros": {"policy": ["gdp"]}}
-pytestmark = pytest.mark.xdist_group("structural")
+pytestmark = [pytest.mark.xdist_group("structural"), pytest.mark.slow]
 
 
 @pytest.fixture(scope="module")

@@ -60,6 +60,7 @@ def test_it_recovers_a_changing_covariance_within_its_memory():
     assert fit.marginal("y2 ~ y1", 50).mean == fit.coef["y2", "y1"][50]
 
 
+@pytest.mark.slow
 def test_padding_leaves_the_exact_posterior():
     """With static coefficients and known variances, the patterns of an equation can be listed."""
     noise = np.random.default_rng(1).normal(size=(PERIODS, 6))
