@@ -13,7 +13,7 @@ import jax.numpy as jnp
 from jax import lax
 from jax.custom_batching import custom_vmap
 from jax.experimental.xla_metadata import set_xla_metadata
-from jaxtyping import Array
+from jaxtyping import Array, PRNGKeyArray
 
 from jdss.core.kernels.lanes import scan_lanes
 
@@ -111,6 +111,12 @@ def sum_of_products(a: Array, b: Array) -> Array:
     if not fusing.value:
         return (a * b).sum(0)
     return fused(lambda: recur(lambda s, x: (s + x[0] * x[1], None), jnp.zeros_like(a[0] * b[0]), (a, b))[0])
+
+
+def normals(key: PRNGKeyArray, rows: int, columns: int) -> Array:
+    """Standard normal. A CPU fills short rows one number at a time, so there they are drawn as one row."""
+    flat = jax.random.normal(key, (rows * columns,))
+    return (flat if for_gpu.value else lax.optimization_barrier(flat)).reshape(rows, columns)
 
 
 def by_row[Carry](function: Callable[[Array], Carry], rows: Array) -> Carry:

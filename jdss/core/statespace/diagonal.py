@@ -16,7 +16,7 @@ from jax.scipy.linalg import cho_solve, solve_triangular
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from jdss.core.kernels.plain import WARP
-from jdss.core.loops import for_gpu, fused, recur
+from jdss.core.loops import for_gpu, fused, normals, recur
 from jdss.core.statespace.covariance import signal_covariance
 
 Method = Literal["filter", "observation"]
@@ -163,7 +163,7 @@ def accumulate(decay: Array, inputs: Array, reverse: bool = False) -> Array:
 
 def _simulate(key: PRNGKeyArray, model: Diagonal) -> tuple[Paths, Paths, Series]:
     periods, states = model.loadings.shape
-    shocks = jax.random.normal(key, (periods, states + 1))
+    shocks = normals(key, periods, states + 1)
     paths = accumulate(model.persistence, jnp.sqrt(model.innovation) * shocks[:, 1:])
     return shocks[:, 1:], paths, (paths * model.loadings).sum(1) + shocks[:, 0]
 
