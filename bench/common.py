@@ -131,13 +131,18 @@ def shrinktvp(y, X, sweeps=None, stochastic=False, model="double"):
     return in_r("shrinktvp.R", y, X, sweeps, str(stochastic).upper(), model)
 
 
+def r_seconds(script, *arguments, text=""):
+    """What a script prints when it runs on one thread, with `text` as its standard input."""
+    command = ["Rscript", HERE / script, *map(str, arguments)]
+    one_thread = os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
+    return float(subprocess.check_output(command, input=text, text=True, env=one_thread))
+
+
 def in_r(script, y, X, *arguments):
     """A peer's draws as (1, draw, T, q), half the sweeps being burn-in, and its CPU seconds on one thread."""
     with tempfile.TemporaryDirectory() as folder:
         np.savetxt(f"{folder}/data.csv", np.column_stack([y, X]), delimiter=",")
-        command = ["Rscript", HERE / script, folder, *map(str, arguments)]
-        one_thread = os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
-        seconds = float(subprocess.run(command, check=True, stdout=subprocess.PIPE, env=one_thread).stdout)
+        seconds = r_seconds(script, folder, *arguments)
         return np.fromfile(f"{folder}/beta.bin").reshape(*X.shape[::-1], -1).T[None], seconds
 
 

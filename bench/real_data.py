@@ -5,7 +5,7 @@ import warnings
 
 import numpy as np
 import pandas as pd
-from common import print_machine, timed
+from common import print_machine, r_has, r_seconds, timed
 
 import jdss
 
@@ -31,13 +31,17 @@ def var_by_least_squares():
 
 def var():
     Y, coefficients, _ = var_by_least_squares()
-    fit, seconds = timed(lambda: jdss.fit_var(Y, lags=2, progress=False))
+    first = timed(jdss.fit_var, Y, lags=2, seed=1, progress=False)[1]
+    fit, seconds = timed(jdss.fit_var, Y, lags=2, progress=False)
     response = fit.impulse_responses(DATES, 12, shock="unit").median[:, 12, :2, 2]
     print(f"VAR(2): {fit.explosive.mean():.0%} explosive, converged {fit.converged}, {seconds:.0f} CPU s")
     second = np.diag(fit.lag_matrices[:, 1].mean(0))
     print(f"  second own lags {second.round(2)}; by least squares {np.diag(coefficients[4:]).round(2)}")
     print(f"  12 quarters after a unit rate shock in {', '.join(DATES)}:")
     print(f"  inflation {response[:, 0].round(2)}, unemployment {response[:, 1].round(2)}")
+    print(f"  the first fit in this process: {first:.0f} CPU s")
+    if r_has("bvarsv"):  # it spends the first 40 quarters on its prior
+        print(f"  bvarsv's default run: {r_seconds('bvarsv.R', text=Y.to_csv(index=False)):.0f} CPU s")
 
 
 def simulated_var():
