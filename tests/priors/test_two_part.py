@@ -25,7 +25,7 @@ NARROW = Workload(widths=(2, 4))
 
 def model(noise=ROBUST_NOISE, workload=NARROW, exempt=NOBODY, constant=NOBODY, mixing="nmig", **changes):
     deviation = with_point_masses(mixing, persistence=Drift(0.4, 0.8, 3, 4, 0.5, 0.3), **changes)
-    spec = TwoPart(0.8, 3.0, Beta(2, 4), 0.7, 0.4, deviation)
+    spec = TwoPart(0.8, 3.0, Beta(2, 4), 0.7, 0.4, deviation, 0.05)
     prior = spec.build(exempt, constant, intercept=exempt[0])
     prior = replace(prior, levels=prior.levels._replace(log_width=1.5 * exempt))
     return Model(replace(prior, workload=workload, offsets=np.array([0.0, 1.5, -0.8]) * ~constant), noise)

@@ -90,3 +90,12 @@ def test_a_persistent_var_that_never_changes():
         estimates, errors, _ = least_squares(Y[2:, i], np.hstack([Y[1:-1], Y[:-2]]))
         own = fit.lag_matrices[:, :, i, i]
         np.testing.assert_array_less(np.abs(own - estimates[i::2]).max(0), 2 * errors[i::2])
+
+
+def test_doubtful_predictors_mix_as_fast_as_they_enter_and_leave():
+    rng = np.random.default_rng(4)
+    X = rng.normal(size=(PERIODS, 30))
+    fit = jdss.fit(X[:, :4].sum(1) + rng.normal(size=PERIODS), X, **RUN)
+    doubtful = fit.inclusion.mean().between(0.05, 0.5)
+    assert doubtful.sum() >= 3
+    assert fit.ess.median()[doubtful].min() > 110  # of 1,200; about 50 where an old spike sets the ranks

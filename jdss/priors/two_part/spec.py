@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.special import gammaln, logit
 
-from jdss.core.checks import require_chance, require_positive
+from jdss.core.checks import require_chance, require_positive, require_share
 from jdss.core.distributions.families import Beta, Drift, InverseGamma, ProbabilitySpec, check_probability
 from jdss.core.distributions.hyperpriors import ProbabilityPrior, VariancePrior
 from jdss.priors.interface import Context, Prior
@@ -18,6 +18,9 @@ from jdss.priors.two_part.prior import DeviationPatterns, TwoPartPrior
 
 # The intercept's chance of switching in a period. Were it learned, short spells would pass for outliers.
 _INTERCEPT_BREAKS = 0.003
+# A deviation that is off is seldom redrawn. Were its spike as wide as the level's, it would settle the ranks
+# of the draws near zero, and R-hat and ESS would then describe that spike instead of the coefficient.
+_FAINTER = 1e-4
 _DEVIATION = SpikeSlab(
     scale=0.6,
     nu=2.0,
@@ -43,6 +46,8 @@ class TwoPart(Prior):
         accompanied: That share among the predictors with a deviation.
         moving_intercept: The chance that the intercept can have a deviation.
         deviation: The deviations' prior. Its `static` is the share of the switching ones that do not drift.
+        level_ratio: The variance of a level that is off, as a share of a typical one's that is on. By default
+            0.00001/q.
     """
 
     level_scale: float = 0.4
@@ -51,6 +56,7 @@ class TwoPart(Prior):
     accompanied: float = 0.5
     moving_intercept: float = 0.15
     deviation: SpikeSlab = _DEVIATION
+    level_ratio: float | None = None
 
     def __post_init__(self) -> None:
         require_positive("level_scale", self.level_scale)
@@ -61,6 +67,8 @@ class TwoPart(Prior):
             require_chance(name, getattr(self, name))
         if {self.level_share, self.accompanied} & {0, 1} and self.level_share != self.accompanied:
             raise ValueError("for levels that are all on, or all off, set both level_share and accompanied")
+        if self.level_ratio is not None:
+            require_share("level_ratio", self.level_ratio)
         if not isinstance(self.deviation, SpikeSlab):
             raise ValueError(f"deviation must be a SpikeSlab, not {self.deviation!r}")
 
@@ -73,7 +81,9 @@ class TwoPart(Prior):
             relevant = Beta(0.2 + firmness, 3 + len(exempt) * (1 / 15 + firmness))
             deviation = replace(deviation, relevant=relevant)
         share = Beta(1.0, max(1.0, candidates / 10)) if self.level_share is None else self.level_share
-        return replace(self, level_share=share, deviation=deviation.resolved(exempt))
+        ratio = self.level_ratio or 1e-5 / len(exempt)
+        deviation = replace(deviation, ratio=deviation.ratio or _FAINTER * ratio).resolved(exempt)
+        return replace(self, level_share=share, deviation=deviation, level_ratio=ratio)
 
     def suited(self, context: Context) -> TwoPartPrior:
         prior = self.build(context.exempt, context.constant, context.intercept)
@@ -92,7 +102,7 @@ class TwoPart(Prior):
         levels = LevelPrior(
             VariancePrior.of(InverseGamma(shape, scale)),
             shape * np.log(scale) - gammaln(shape),
-            np.log(full.deviation.ratio),
+            np.log(full.level_ratio),
             ProbabilityPrior.of(full.level_share),
             logit(np.float64(self.accompanied)),
             exempt,

@@ -9,6 +9,9 @@ from jdss.priors.spike_slab.tuning import Tuning
 # Expected calls a sweep to levels that are off: at random, by screening, and at most for having been on.
 BLIND, SCREENED, FAMILIAR = 1.0, 1.5, 8.0
 COMPANY = 1.0  # expected visits a sweep to the deviations of the predictors whose level is on, at most
+# A level enters and leaves only as fast as it is called, and one more in a block costs next to nothing. So
+# those that are on this often are called in every sweep, until a block is expected to have so many rows.
+DOUBTFUL, FULL = 0.06, 22.0
 
 
 def first_tuning(data: Data, pilot: np.ndarray, steady: np.ndarray) -> Tuning:
@@ -39,5 +42,8 @@ def _with_levels(
     familiar = tuning.familiar(np.maximum(on, deviates), on, FAMILIAR)
     levels = reach * (BLIND / real + SCREENED * by_rank) + familiar
     deviations = tuned.attention + on * min(0.25, COMPANY / (on.sum() + 1e-9))
-    attention = np.concatenate([deviations * ~steady, levels])
-    return tuned._replace(attention=np.minimum(attention, 1.0))
+    levels, deviations = np.minimum(levels, 1.0), np.minimum(deviations * ~steady, 1.0)
+    rows = (on + (1 - on) * levels + deviates + (1 - deviates) * deviations).sum()
+    wanted = np.minimum(on / DOUBTFUL, 1.0) ** 2 * (1 - levels)
+    levels += wanted * np.clip((FULL - rows) / (wanted @ (1 - on) + 1e-9), 0.0, 1.0)
+    return tuned._replace(attention=np.concatenate([deviations, levels]))
