@@ -1,6 +1,7 @@
 """The predictive distribution: a mixture, over the stored draws, of what each one's filter gives."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 
 from jdss.core.programs import Program
 from jdss.data.scaling import Scaling
+from jdss.engine.chains import usable_cores
 from jdss.engine.chunk import Arrays
 from jdss.engine.devices import working_on
 from jdss.engine.padding import FEWEST_PERIODS, filled, rounded, stationary
@@ -20,6 +22,7 @@ from jdss.results.laws import Prediction
 # The filter costs the square of the number of paths that it integrates out.
 FEWEST_INTEGRATED, MOST_INTEGRATED = 32, 256
 _BATCH_CELLS, _LARGEST_BATCH = 2_000_000, 100
+_MOST_AT_ONCE = 8  # batches, which bounds the memory
 _WIDER_ON_A_GPU = 10
 _HORIZON_STEP = 4  # horizons are rounded up to this, so that most share one compiled program
 
@@ -42,7 +45,7 @@ class Filters:
         doubts: For the simulated periods, the standard deviation of each predictor.
         count: How many filters to run, spread evenly over the draws. By default one for each.
         room: The longest sample that should share this one's compiled program.
-        devices: The first of these takes the draws as lanes. By default the host takes them in turn.
+        devices: The first of these takes the draws as lanes. By default the cores share them out.
     """
 
     model: Model
@@ -121,15 +124,20 @@ class Filters:
         size = int(np.clip(wider * _BATCH_CELLS // problem.X.size, 1, wider * _LARGEST_BATCH))
         words = np.random.SeedSequence(self.seed).generate_state(2)
         stored = evenly(chains * length, count)
-        for start in range(0, count, size):
+        with working_on(self.devices):
+            model, problem = jax.device_put((model, problem))
+
+        def filtered(start: int) -> list[np.ndarray]:
             numbers = np.minimum(np.arange(start, start + size), count - 1)
             picks = np.divmod(stored[numbers], length)
             batch = self.scaling.reduce({name: array[picks] for name, array in self.draws.items()})
             with working_on(self.devices):
-                model, problem = jax.device_put((model, problem))
                 given = words, numbers, filled(batch, len(problem.lag), earlier), model, problem
                 results = [np.asarray(part)[: count - start] for part in program(*given, width=width)]
-            yield [part[:, earlier:][:, : len(self.X)] for part in results[:3]] + results[3:]
+            return [part[:, earlier:][:, : len(self.X)] for part in results[:3]] + results[3:]
+
+        with ThreadPoolExecutor(1 if self.devices else min(usable_cores(), _MOST_AT_ONCE)) as pool:
+            yield from pool.map(filtered, range(0, count, size), buffersize=_MOST_AT_ONCE)
 
 
 def padded_horizon(steps: int) -> int:
