@@ -125,10 +125,9 @@ def test_the_gpus_form_with_point_masses_moving_noise_and_predictors_that_wait()
 
 
 @pytest.mark.xdist_group("published sweep")
-@pytest.mark.parametrize(
-    "scale", [InverseGamma(3.0, 3.0), pytest.param(Gamma(0.5, 0.4), marks=pytest.mark.slow)]
-)
-@pytest.mark.parametrize("mixing", NMIG_FIRST)
+@pytest.mark.parametrize("scale", [InverseGamma(3.0, 3.0), Gamma(0.5, 0.4)])
+@pytest.mark.parametrize("mixing", MIXING_LAWS)
+@pytest.mark.slow
 def test_published_sweep(mixing, scale):
     assert not departures(model(as_published(mixing, scale=scale), "gibbs"), EVERYONE)
 

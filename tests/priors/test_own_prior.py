@@ -38,6 +38,7 @@ def test_it_fits_forecasts_and_loads_with_or_without_its_class(tmp_path):
     assert jdss.load(tmp_path / "again.nc").specification.prior == PRIOR
 
 
+@pytest.mark.slow
 def test_it_has_a_name_in_backtests_and_studies(monkeypatch):
     monkeypatch.setitem(PRIORS, "plain-walk", None)  # so that the name goes when the test ends
     jdss.register_prior("plain-walk", PRIOR)
