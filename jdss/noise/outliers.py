@@ -83,7 +83,7 @@ class Outliers(NamedTuple):
             moved = Parameters(at.logit_rate + stride(uniforms[0]), jnp.abs(at.excess + stride(uniforms[1])))
             fresh, none, stepping = Parameters.drawn(uniforms), at.logit_rate == -jnp.inf, uniforms[2] < 0.5
             dropped = fresh._replace(logit_rate=jnp.full((), -jnp.inf))
-            ratios = [-np.log(2), moved.log_prior() - at.log_prior()]
+            ratios: list[Any] = [-np.log(2), moved.log_prior() - at.log_prior()]
             hastings = jnp.select([none, stepping], ratios, np.log(2))
             return select(none, fresh, select(stepping, moved, dropped)), hastings
 
