@@ -74,7 +74,7 @@ DESIGNS = {
     ),
     "turns24": shaped([spell(1.5 * (-1) ** i, i / 6, (i + 1) / 6) for i in range(6)], 240, 24, 0.3),
 }
-# No setting of the sampler has been chosen on these.
+# No setting of the sampler rests on these. One data set of relay30 is a check of how levels are called.
 HELD_OUT = {
     "relay30": shaped([spell(1.2 + i / 5, i / 5, i / 5 + 0.35) for i in range(4)], 200, 30, 0.6),
     "slow40": shaped([ramp(1, -1), ramp(1, 1), bump(1.5, 0.5, 0.2), spell(-1.5, 0, 0.4)], 180, 40, 0.5, 0.7),

@@ -24,7 +24,7 @@ SWEEPING_PER_WRITING = 40  # seconds of the one for each second of the other
 _DISK_SPEED = 500e6  # bytes a second, assumed for what has been drawn since the last write was timed
 _BLOCK = 16_000_000  # bytes of draws copied at once
 _HEADER = "jdss-checkpoint.json"
-# zipfile raises the last when a damaged header names an unknown compression method or version.
+# What reading a damaged archive raises. The last is zipfile's error for an unknown method or version.
 _SIGNS_OF_DAMAGE = BadZipFile, EOFError, LookupError, TypeError, ValueError, NotImplementedError
 _REMEDY = "It is left as it is: name another file, or delete it to start again"
 

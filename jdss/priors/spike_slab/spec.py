@@ -23,6 +23,7 @@ from jdss.priors.spike_slab.patterns import PatternPrior, Rates
 from jdss.priors.spike_slab.prior import SpikeSlabPrior
 from jdss.priors.spike_slab.scales import ScalePrior
 
+ALL_SPIKES = 1e-5  # the default variance of all the spikes together, as a share of one slab's
 MIXING_LAWS = ("ssvs", "nmig", "laplace", "normal-gamma", "laplace-t")
 _TYPICAL_SLAB = 0.1
 _NU, _UNSCALED_NU = 8.0, 2.0
@@ -107,7 +108,7 @@ class SpikeSlab(Prior):
         """With a value for every None, for as many predictors as the mask is long."""
         prior = replace(self, nu=self.nu or (_NU if standardized else _UNSCALED_NU))
         relevant = Beta(1.0, max(1.0, int((~exempt).sum()) / 10)) if self.relevant is None else self.relevant
-        ratio = self.ratio or 1e-5 / len(exempt)
+        ratio = self.ratio or ALL_SPIKES / len(exempt)
         return replace(prior, scale=prior.mixing_law()[0], ratio=ratio, relevant=relevant)
 
     def suited(self, context: Context) -> SpikeSlabPrior:

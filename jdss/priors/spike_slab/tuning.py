@@ -19,7 +19,7 @@ RIVALS = 2.5  # further visits for each of up to two far outlying responses
 _FIRST_MOVES, _FIRST_REACH = 5, 6  # before anything is known: further block moves, and a factor on attention
 _STEP_GAIN, _STEP_RANGE = 1.5, (0.02, 2.0)  # the log step moves by this times the miss in acceptance
 _MOVES_PER_DOUBT, _HARMLESS_DOUBT = 25, 1.5  # visits alone cope with a little doubt
-_WIDEST_BLOCK = 24
+WIDEST_BLOCK = 24
 _STAND_INS = 48  # of the busiest predictors, which bounds the cost of comparing
 _FREE_DRIFT_MOVES = 1000  # predictors, up to which a move that reads them all is cheap
 _CHEAP_PREDICTORS = 500  # the bookkeeping for so many costs about one visit
@@ -74,7 +74,7 @@ def retune(tuning: Tuning, data: Data, means: dict[str, np.ndarray], beside: flo
     attention = _attention(data, means["residual"], busy)
     # Block moves are dear. They pay where it is in doubt which of several look-alikes are on.
     doubt = (busy * (1 - busy) * _overlap(np.asarray(data.X * data.observed), busy)).sum()
-    size = np.clip((busy + (1 - busy) * attention).sum() + beside, 1, _WIDEST_BLOCK)
+    size = np.clip((busy + (1 - busy) * attention).sum() + beside, 1, WIDEST_BLOCK)
     steps, mix = _block_moves(
         data, _MOVES_PER_DOUBT * max(doubt - _HARMLESS_DOUBT, 0), min(BLOCK_WORK / size**2, MOST_BLOCK_STEPS)
     )

@@ -11,7 +11,7 @@ from jdss.core.distributions.families import Beta, Drift, InverseGamma, Probabil
 from jdss.core.distributions.hyperpriors import ProbabilityPrior, VariancePrior
 from jdss.priors.interface import Context, Prior
 from jdss.priors.spike_slab.patterns import Rates
-from jdss.priors.spike_slab.spec import SpikeSlab
+from jdss.priors.spike_slab.spec import ALL_SPIKES, SpikeSlab
 from jdss.priors.two_part.levels import LevelPrior
 from jdss.priors.two_part.pilot import Pilot
 from jdss.priors.two_part.prior import DeviationPatterns, TwoPartPrior
@@ -81,7 +81,7 @@ class TwoPart(Prior):
             relevant = Beta(0.2 + firmness, 3 + len(exempt) * (1 / 15 + firmness))
             deviation = replace(deviation, relevant=relevant)
         share = Beta(1.0, max(1.0, candidates / 10)) if self.level_share is None else self.level_share
-        ratio = self.level_ratio or 1e-5 / len(exempt)
+        ratio = self.level_ratio or ALL_SPIKES / len(exempt)
         deviation = replace(deviation, ratio=deviation.ratio or _FAINTER * ratio).resolved(exempt)
         return replace(self, level_share=share, deviation=deviation, level_ratio=ratio)
 

@@ -11,7 +11,7 @@ BLIND, SCREENED, FAMILIAR = 1.0, 1.5, 8.0
 COMPANY = 1.0  # expected visits a sweep to the deviations of the predictors whose level is on, at most
 # A level enters and leaves only as fast as it is called, and one more in a block costs next to nothing. So
 # those that are on this often are called in every sweep, until a block is expected to have so many rows.
-DOUBTFUL, FULL = 0.06, 22.0
+DOUBTFUL, FULL = 0.06, tuning.WIDEST_BLOCK - 2
 
 
 def first_tuning(data: Data, pilot: np.ndarray, steady: np.ndarray) -> Tuning:
