@@ -6,6 +6,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, PRNGKeyArray
 
+from jdss.core.distributions.categorical import pick_by_logs
 from jdss.core.loops import for_gpu, repeat, select, take
 
 _MOST_STEPS_AHEAD = 4
@@ -31,6 +32,24 @@ def metropolis[Position](
     proposed = propose(keys[0], position)
     hastings = log_proposal(proposed, position) - log_proposal(position, proposed)
     return accept(keys[1], log_density(proposed) - log_density(position) + hastings, position, proposed)[0]
+
+
+def resample[Position](
+    key: PRNGKeyArray,
+    position: Position,
+    propose: Callable[[Array], Position],
+    log_weight: Callable[[Position], Array],
+    uniforms: int,
+    count: int,
+) -> Position:
+    """An exact choice among the position and `count` − 1 independent proposals, all weighed at once.
+
+    `propose` takes that many `uniforms`. `log_weight` is the log of the target's density over theirs.
+    """
+    numbers = jax.random.uniform(key, (count, uniforms))
+    offered = jax.vmap(lambda i, own: select(i == 0, position, propose(own)))(jnp.arange(count), numbers)
+    weights = jax.vmap(log_weight)(offered)
+    return take(offered, pick_by_logs(numbers[0, 0], jnp.where(jnp.isnan(weights), -jnp.inf, weights)))
 
 
 def walk[Position](

@@ -14,12 +14,14 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 from jax.nn import log_sigmoid, sigmoid
+from jax.scipy.special import ndtri
 from jaxtyping import Array, PRNGKeyArray
 from scipy.special import logit
 
 from jdss.core.checks import require_positive, require_share
 from jdss.core.loops import recur, select
-from jdss.core.metropolis import leap, walk
+from jdss.core.metropolis import leap, resample, walk
+from jdss.core.statespace.backdrop import Backdrop
 from jdss.core.statespace.particles import follow, redraw_path
 from jdss.priors.interface import Prior
 from jdss.priors.rowwise.pairs import PairedPrior
@@ -28,7 +30,7 @@ from jdss.priors.rowwise.prior import Role, Row, RowsState, Setting
 SPIKES = ("normal", "laplace")
 PERSISTENCE, INNOVATION = 0.98, 0.01  # where they are not learned; they also give the slab's variance
 _PACES = float(np.log(1e-5)), float(np.log(0.1))  # the ends of the uniform prior of log(1 − φ²)
-_PACE_STEPS = 8
+_PACE_STEPS, _CANDIDATES = 8, 32
 
 
 @dataclass(frozen=True)
@@ -142,6 +144,15 @@ class Process:
         slab, spike = mean + jnp.sqrt(variance) * noise[1], jnp.sqrt(self.spike_variance) * noise[2]
         return jnp.where(noise[0] < sigmoid(odds), slab, spike)
 
+    def noise_behind(self, key: PRNGKeyArray, path: Array, in_slab: Array) -> tuple[Array, Array, Array]:
+        """A draw of `noise`, given what came of it."""
+        odds, mean, variance = self.ahead(jnp.roll(path, 1), jnp.arange(len(path)) == 0)
+        (uniform, slab, spike), chance = self.noise(key, path.shape), sigmoid(odds)
+        uniform = jnp.where(in_slab, chance * uniform, chance + (1 - chance) * uniform)
+        slab = jnp.where(in_slab, (path - mean) * lax.rsqrt(variance), slab)
+        spike = jnp.where(in_slab, spike, path * lax.rsqrt(self.spike_variance))
+        return (uniform, slab, spike) if self.laplace else (uniform, *[jnp.where(in_slab, slab, spike)] * 2)
+
     def simulate(self, key: PRNGKeyArray, periods: int, before: Array | None = None) -> Array:
         return follow(self, self.noise(key, (periods,)), before)
 
@@ -172,31 +183,24 @@ class ProcessPrior(PairedPrior):
         path = jnp.sqrt(self.process.spike_variance) * jax.random.normal(keys[1], (periods,))
         return self.row_of(_with_indicators(keys[0], self._law(role, pace), path, pace), role)
 
-    def visit(self, key: PRNGKeyArray, shared: Any, row: Row, setting: Setting, y: Array) -> Row:
+    def visit(self, key: PRNGKeyArray, shared: Backdrop, row: Row, setting: Setting, y: Array) -> Row:
         keys, (x, role), first = jax.random.split(key, 4), setting, jnp.arange(len(y)) == 0
         process = self._law(role, row.own.pace)
-        precision, score = (jnp.where(role.constant, first * a.sum(), a) for a in (x * x, x * y))
-        path = redraw_path(keys[0], process, lambda beta: beta, precision, score, row.own.path)
 
-        def move_level() -> Array:
-            """Particles from the prior seldom hit a value that the whole sample pins down."""
+        def as_one_period() -> tuple[Backdrop, Array, Array]:
+            """All that the sample says of a constant."""
+            news = shared.errors(x)
+            size = jnp.sqrt((news**2).sum() + 1e-300)
+            return Backdrop.empty(len(y)), first * size, first * (news * shared.errors(y)).sum() / size
 
-            def log_density(value: Array) -> Array:
-                start = jnp.concatenate([value[None], path[1:2]])
-                return jnp.logaddexp(*process.path_parts(start)).sum() + value * (
-                    score[0] - value * precision[0] / 2
-                )
-
-            step = lax.rsqrt(precision[0] + 1 / process.stationary_variance)
-            value = walk(keys[1], path[0], log_density, lambda u, at: (at + leap(u[0], step), 0.0), 1, 6)[0]
-            return jnp.where(first, value, path)
+        backdrop, x, y = lax.cond(role.constant, as_one_period, lambda: (shared, x, y))
+        path = redraw_path(keys[0], process, lambda beta: beta, backdrop, x, y, row.own.path)
 
         def log_density(own: Latent) -> Array:
-            return self.log_prior(own, role) + (own.path * (score - own.path * precision / 2)).sum()
+            return self.log_prior(own, role) + backdrop.log_likelihood(y - x * own.path)
 
-        own = _with_indicators(
-            keys[2], process, lax.cond(role.constant, move_level, lambda: path), row.own.pace
-        )
+        own = _with_indicators(keys[2], process, path, row.own.pace)
+        own = self._restart(keys[1], own, role, backdrop, x, y)
         if self.paces:
             own = walk(keys[3], own, log_density, self._propose_pace, 2, _PACE_STEPS)[0]
         return self.row_of(own, role)
@@ -206,8 +210,29 @@ class ProcessPrior(PairedPrior):
 
     def log_prior(self, own: Latent, role: Role) -> Array:
         spike, slab = self._law(role, own.pace).path_parts(own.path)
+        return jnp.where(own.in_slab, slab, spike).sum() + self.anchor_prior(own)
+
+    def anchor_law(self, own: Latent) -> tuple[Array, Array, Array, Array]:
+        law, variance = self.process.at_pace(own.pace), self.process.stationary_variance
+        return (
+            jnp.zeros(()),
+            jnp.sqrt(variance),
+            jnp.asarray(law.persistence),
+            jnp.asarray(law.innovation / variance),
+        )
+
+    def anchor_prior(self, own: Latent) -> Array:
         allowed = (self.paces[0] <= own.pace) & (own.pace <= self.paces[1]) if self.paces else True
-        return jnp.where(allowed, jnp.where(own.in_slab, slab, spike).sum(), -jnp.inf)
+        return jnp.where(allowed, 0.0, -jnp.inf)
+
+    def propose_anchor(self, uniforms: Array, own: Latent) -> Latent:
+        return own._replace(pace=self.paces and own.pace + leap(uniforms[0], 0.4))
+
+    def with_path(self, own: Latent, standardised: Array) -> Latent:
+        return own._replace(path=standardised * jnp.sqrt(self.process.stationary_variance))
+
+    def ever_on(self, row: Row) -> Array:
+        return row.own.in_slab.any()
 
     def raised(self, own: Latent, by: Array, whole: Array) -> Latent:
         return own._replace(path=own.path + own.in_slab * by)
@@ -238,6 +263,35 @@ class ProcessPrior(PairedPrior):
 
     def _law(self, role: Role, pace: Array | None) -> Process:
         return self.process.always_on(role.exempt).at_pace(pace)
+
+    def _restart(
+        self, key: PRNGKeyArray, own: Latent, role: Role, backdrop: Backdrop, x: Array, y: Array
+    ) -> Latent:
+        """A new first value and pace, with the later noise held: so a lasting effect starts or ends at once.
+
+        Particles seldom hit a value that the whole sample pins down. Half of these proposals aim at it.
+        """
+        keys, process, news = jax.random.split(key, 3), self._law(role, own.pace), backdrop.errors(x)
+        noise = [a[1:] for a in process.noise_behind(keys[0], own.path, own.in_slab)]
+        precision = (news**2).sum() + 1 / process.stationary_variance
+        aim, spread = (news * backdrop.errors(y)).sum() / precision, 2 * lax.rsqrt(precision)
+
+        def path_from(first: Array, pace: Array | None) -> Array:
+            return jnp.concatenate([first[None], follow(self._law(role, pace), noise, first)])
+
+        def propose(uniforms: Array) -> tuple[Array, Array | None]:
+            normal = ndtri(uniforms[0])
+            first = jnp.where(uniforms[1] < 0.5, aim + spread * normal, idle * normal)
+            return first, self.paces and self.paces[0] + (self.paces[1] - self.paces[0]) * uniforms[2]
+
+        def log_weight(at: tuple[Array, Array | None]) -> Array:
+            prior = jnp.logaddexp(*process.log_parts(at[0], at[0], jnp.array(True)))
+            proposal = jnp.logaddexp(_log_normal(at[0] - aim, spread**2), _log_normal(at[0], idle**2))
+            return backdrop.log_likelihood(y - x * path_from(*at)) + prior - proposal
+
+        idle = jnp.sqrt(process.spike_variance)
+        first, pace = resample(keys[1], (own.path[0], own.pace), propose, log_weight, 3, _CANDIDATES)
+        return _with_indicators(keys[2], self._law(role, pace), path_from(first, pace), pace)
 
     def _propose_pace(self, uniforms: Array, own: Latent) -> tuple[Latent, Array]:
         """By kind: the pace with the path held; the first value; or the pace with the slab's shocks held."""

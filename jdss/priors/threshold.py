@@ -5,6 +5,7 @@
 with d ~ U(0, |μ| + 3 √ψ). Particles draw b. The parameters move both with b and with the latent path held.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
@@ -21,14 +22,15 @@ from jaxtyping import Array, PRNGKeyArray
 from jdss.core.checks import require_positive
 from jdss.core.distributions.families import Beta, Gamma, Normal, VarianceSpec, check_variance
 from jdss.core.distributions.hyperpriors import ProbabilityPrior, VariancePrior, signed_persistence
-from jdss.core.metropolis import leap, walk
+from jdss.core.metropolis import leap, resample, walk
+from jdss.core.statespace.backdrop import Backdrop
 from jdss.core.statespace.particles import follow, redraw_path
 from jdss.core.statespace.scalar import Dynamics
 from jdss.priors.interface import Prior
 from jdss.priors.rowwise.pairs import PairedPrior
 from jdss.priors.rowwise.prior import Role, Row, RowsState, Setting
 
-_STEPS, _PERSISTENCE_STEPS, _FRESH_STEPS = 32, 4, 24
+_STEPS, _PERSISTENCE_STEPS, _CANDIDATES = 24, 4, 64
 
 
 @dataclass(frozen=True)
@@ -134,17 +136,13 @@ class ThresholdPrior(PairedPrior):
         )
         return self.row_of(own, role)
 
-    def visit(self, key: PRNGKeyArray, shared: Any, row: Row, setting: Setting, y: Array) -> Row:
+    def visit(self, key: PRNGKeyArray, shared: Backdrop, row: Row, setting: Setting, y: Array) -> Row:
         keys, (x, role), own = jax.random.split(key, 4), setting, row.own
-        precision, score = x * x, x * y
-        path = redraw_path(
-            keys[0], own.chain(), lambda b: own.coefficient(role, b), precision, score, own.path
-        )
+        path = redraw_path(keys[0], own.chain(), partial(own.coefficient, role), shared, x, y, own.path)
 
         def log_posterior(own: Latent) -> Array:
             """Without the density of b."""
-            beta = own.coefficient(role, own.path)
-            return (beta * (score - beta * precision / 2)).sum() + self._log_prior(own)
+            return shared.log_likelihood(y - x * own.coefficient(role, own.path)) + self._log_prior(own)
 
         def log_density(own: Latent) -> Array:
             return log_posterior(own) + own.chain().log_density(own.path)
@@ -154,15 +152,38 @@ class ThresholdPrior(PairedPrior):
             partial(self._propose_persistence, own.chain().shocks(path)),
         )
         own = walk(keys[1], own, log_posterior, persistence, 2, _PERSISTENCE_STEPS)[0]
-        own = walk(keys[2], own, log_posterior, self._propose_afresh, 3, _FRESH_STEPS)[0]
+        own = self._draw_afresh(keys[2], own, log_posterior)
         own = walk(keys[3], own, log_density, self._propose, 3, _STEPS)[0]
         return self.row_of(own, role)
 
     def row_of(self, own: Latent, role: Role) -> Row:
         return Row(own, own.coefficient(role, own.path))
 
+    def anchor_law(self, own: Latent) -> tuple[Array, Array, Array, Array]:
+        return own.mean, jnp.exp(own.log_variance / 2), *own.chain().dynamics
+
+    def anchor_prior(self, own: Latent) -> Array:
+        return self._log_prior(own)
+
+    def propose_anchor(self, uniforms: Array, own: Latent) -> Latent:
+        """Move μ, ψ or φ, or the last two so that the steps keep their size. The idle d keeps its share."""
+        table = jnp.array([[0.1, 0, 0], [0, 0.2, 0], [0, 0, 0.2], [0, 0.3, 0.3]])
+        mean, variance, persistence = table[(4 * uniforms[0]).astype(int)] * leap(uniforms[1], 1.0)
+        moved = own._replace(
+            mean=own.mean + mean,
+            log_variance=own.log_variance + self.variance.free * variance,
+            logit_persistence=own.logit_persistence + self.persistence.free * persistence,
+        )
+        return moved._replace(log_threshold=own.log_threshold + self._log_bound(moved) - self._log_bound(own))
+
+    def with_path(self, own: Latent, standardised: Array) -> Latent:
+        return own._replace(path=standardised)
+
     def log_prior(self, own: Latent, role: Role) -> Array:
         return self._log_prior(own) + own.chain().log_density(own.path)
+
+    def ever_on(self, row: Row) -> Array:
+        return (row.beta != 0).any()
 
     def raised(self, own: Latent, by: Array, whole: Array) -> Latent:
         path = own.path + ~whole * by * jnp.exp(-own.log_variance / 2)
@@ -220,18 +241,27 @@ class ThresholdPrior(PairedPrior):
         )
         return own._replace(path=follow(own.chain(), shocks)), 0.0
 
-    def _propose_afresh(self, uniforms: Array, own: Latent) -> tuple[Latent, Array]:
+    def _draw_afresh(
+        self, key: PRNGKeyArray, own: Latent, log_posterior: Callable[[Latent], Array]
+    ) -> Latent:
         """An idle coefficient is either tiny or under its threshold. These wide proposals join the two."""
         width, centre = self.spread / 8, self.variance.centre - 2
 
-        def log_proposal(own: Latent) -> Array:
-            variance = self.variance.free * logistic.logpdf((own.log_variance - centre) / 1.2)
-            return variance - jnp.log1p((own.mean / width) ** 2) + own.log_threshold - self._log_bound(own)
+        def placed(at: Array) -> Latent:
+            return own._replace(mean=at[0], log_variance=at[1], log_threshold=at[2])
 
-        log_variance = jnp.where(self.variance.free, centre + 1.2 * logit(uniforms[1]), own.log_variance)
-        moved = own._replace(mean=width * jnp.tan(np.pi * (uniforms[0] - 0.5)), log_variance=log_variance)
-        moved = moved._replace(log_threshold=self._log_bound(moved) + jnp.log(uniforms[2]))
-        return moved, log_proposal(own) - log_proposal(moved)
+        def propose(uniforms: Array) -> Array:
+            log_variance = jnp.where(self.variance.free, centre + 1.2 * logit(uniforms[1]), own.log_variance)
+            at = jnp.stack([width * jnp.tan(np.pi * (uniforms[0] - 0.5)), log_variance, jnp.log(uniforms[2])])
+            return at + (np.arange(3) == 2) * self._log_bound(placed(at))
+
+        def log_weight(at: Array) -> Array:
+            variance = self.variance.free * logistic.logpdf((at[1] - centre) / 1.2)
+            log_proposal = variance - jnp.log1p((at[0] / width) ** 2) + at[2] - self._log_bound(placed(at))
+            return log_posterior(placed(at)) - log_proposal
+
+        now = jnp.stack([own.mean, own.log_variance, own.log_threshold])
+        return placed(resample(key, now, propose, log_weight, 3, _CANDIDATES))
 
     def _propose(self, uniforms: Array, own: Latent) -> tuple[Latent, Array]:
         """Move μ, ψ or d with b held; or μ, ψ or φ with the latent path held; or rescale the lot."""

@@ -15,6 +15,7 @@ from jdss.core.kernels import lanes
 from jdss.core.kernels.launch import launch
 from jdss.core.loops import for_gpu, recur
 from jdss.core.statespace import diagonal, particles, scalar, switching
+from jdss.core.statespace.backdrop import Backdrop
 from jdss.modes.path_equations import _factor, _substitute
 from jdss.modes.process_start import _likeliest_spells
 from jdss.priors.ngar import _relative_variance
@@ -62,9 +63,13 @@ def unrolled(first, stop, body, start):
     return reduce(lambda carry, i: body(jnp.array(i), carry), range(first, stop), start)
 
 
+def backdrop(z):
+    return Backdrop(z[:, 2], 1 / (1 + z[:, 3] ** 2), z[:, 4] / 3, z[:, 5] / 3)
+
+
 def filtered_particles(chain):
     return lambda key, z, y: particles.redraw_path(
-        key, chain, lambda b: jnp.where(jnp.abs(b) > 0.1, b, 0.0), z[:, 0] ** 2, y, z[:, 1] + 0.2
+        key, chain, lambda b: jnp.where(jnp.abs(b) > 0.1, b, 0.0), backdrop(z), z[:, 0], y, z[:, 1] + 0.2
     )
 
 
@@ -88,6 +93,7 @@ FURTHER = {
     "NGAR": (lambda key, z, y: _relative_variance(z.T[:7], 0.5, 0.9, 0.1), 1),
     "threshold particles": (filtered_particles(Autoregression(DYNAMICS)), 2),
     "process particles": (filtered_particles(PROCESS), 2),
+    "backdrop": (lambda key, z, y: (backdrop(z).errors(y), backdrop(z).log_likelihood(y)), 2),
     "process path": (lambda key, z, y: PROCESS.simulate(key, PERIODS), 1),
     "mode's equations": (lambda key, z, y: _substitute(*_factor(3 + z**2, z / 2, 0.1), z), 3),
     "mode's spells": (lambda key, z, y: _likeliest_spells(3 * z[:, :5], z[:, 5:10], PROCESS), 2),

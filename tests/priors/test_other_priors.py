@@ -1,5 +1,6 @@
 """Joint-distribution tests of the priors that go coefficient by coefficient."""
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
@@ -17,6 +18,8 @@ from jdss import (
     SpikeSlabProcess,
     TripleGamma,
 )
+from jdss.core import metropolis
+from jdss.core.statespace.backdrop import Backdrop
 from jdss.engine.step import Model
 from jdss.priors import dynamic_triple_gamma, horseshoe, ngar, process, threshold, triple_gamma
 from jdss.priors.registry import PRIORS
@@ -26,6 +29,7 @@ from jdss.testing import NOISE, check_sampler, departures
 ATTENTION = np.array([0.6, 1.0, 0.8])
 PLAIN = np.zeros((2, 3), bool)
 ROLES = np.array([[True, False, False], [False, True, False]])  # exempt, constant
+ANCHORED = np.array([[True, False, False], [False, False, False]])
 
 DOUBLE_GAMMA = DoubleGamma(Gamma(4.0, 6.0), Gamma(3.0, 6.0), Gamma(3.0, 1.5), Gamma(4.0, 0.6))
 THRESHOLD = LatentThreshold(Normal(0.3, 0.8), Gamma(2.0, 2.5), Beta(6.0, 2.0), reach=1.0)
@@ -38,6 +42,7 @@ CASES = [
     (DOUBLE_GAMMA, PLAIN),
     (DoubleGamma(1.0, 1.0, Gamma(3.0, 1.5), 5.0), ROLES),
     (THRESHOLD, PLAIN),
+    (THRESHOLD, ANCHORED),
     (LatentThreshold(Normal(0.0, 1.0), 0.7, 0.6, reach=0.8), ROLES),
     (GAMMA_AUTOREGRESSION, PLAIN),
     (NGAR(0.7, 0.8, 0.15, 1.5, 1.0), ROLES),
@@ -45,6 +50,7 @@ CASES = [
     (SpikeSlabProcess(0.7, 0.6, 0.1, 0.5, "laplace"), ROLES),
     (LEARNING, PLAIN),
     (LEARNING, ROLES),
+    (LEARNING, ANCHORED),
     (HORSESHOE, PLAIN),
     (DynamicHorseshoe("levels", 0.5, scale=3.0, ceiling=4.0), ROLES),
 ]
@@ -122,6 +128,23 @@ class TestPlantedErrors:
     def test_a_pair_s_move_that_ignores_the_paths_prior(self, monkeypatch):
         monkeypatch.setattr(threshold.ThresholdPrior, "log_prior", lambda self, own, _: self._log_prior(own))
         assert "step, pooled" in found(THRESHOLD, fresh=True)
+
+    def test_a_way_back_that_forgets_the_anchor(self, monkeypatch):
+        monkeypatch.setattr(Backdrop, "step_back", lambda self, later, residual: later)
+        assert found(THRESHOLD, ANCHORED, fresh=True)
+
+    def test_an_anchor_that_moves_without_its_prior(self, monkeypatch):
+        monkeypatch.setattr(threshold.ThresholdPrior, "anchor_prior", lambda self, own: 0.0)
+        assert "latent_variance" in found(THRESHOLD, ANCHORED, fresh=True)
+
+    @pytest.mark.parametrize(("module", "spec"), [(threshold, THRESHOLD), (process, LEARNING)])
+    def test_candidates_that_leave_out_the_present_state(self, monkeypatch, module, spec):
+        def without_it(key, position, propose, log_weight, uniforms, count):
+            other = propose(jax.random.uniform(jax.random.fold_in(key, 1), (uniforms,)))
+            return metropolis.resample(key, other, propose, log_weight, uniforms, 4)
+
+        monkeypatch.setattr(module, "resample", without_it)
+        assert found(spec, fresh=True)
 
     def test_polya_gamma_draws_without_their_factor_of_a_quarter(self, monkeypatch):
         exact = horseshoe.draw_polya_gamma

@@ -4,7 +4,7 @@ The step leaves the exact posterior invariant for any number of particles.
 """
 
 from collections.abc import Callable
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import jax
 import jax.numpy as jnp
@@ -12,6 +12,7 @@ from jaxtyping import Array, Float, PRNGKeyArray
 
 from jdss.core.distributions.categorical import pick_by_logs
 from jdss.core.loops import recur, take
+from jdss.core.statespace.backdrop import Backdrop
 
 PARTICLES = 16
 Series = Float[Array, " T"]
@@ -28,6 +29,12 @@ class Markov(Protocol):
         """Up to a term that does not involve `before`."""
 
 
+class Particles(NamedTuple):
+    value: Array
+    predicted: Array  # the backdrop's state in the next period
+    log_weight: Array
+
+
 def follow(chain: Markov, noise: Any, before: Array | None = None) -> Series:
     """The path that `noise` gives, from the first period or on from `before`."""
     first = (jnp.arange(len(jax.tree.leaves(noise)[0])) == 0) & (before is None)
@@ -39,32 +46,37 @@ def redraw_path(
     key: PRNGKeyArray,
     chain: Markov,
     coefficient: Callable[[Array], Array],
-    precision: Series,
-    score: Series,
+    backdrop: Backdrop,
+    x: Series,
+    y: Series,
     path: Series,
 ) -> Series:
-    """With β = `coefficient(value)`, a period's log likelihood is β · score − β² · precision / 2."""
+    """In the regression y = x · `coefficient(path)` + `backdrop`.
+
+    Each particle carries its own prediction of the backdrop's state.
+    """
     keys, shape = jax.random.split(key), (len(path), PARTICLES)
-    uniforms, kept, time = (
-        jax.random.uniform(keys[0], shape),
-        jnp.arange(PARTICLES) == 0,
-        jnp.arange(len(path)),
-    )
+    uniforms, time = jax.random.uniform(keys[0], shape), jnp.arange(len(path))
+    kept = jnp.arange(PARTICLES) == 0
 
-    def forward(carry: tuple[Array, Array], inputs: tuple) -> tuple[tuple[Array, Array], tuple[Array, Array]]:
-        (values, log_weights), (uniform, noise, first, current, precision, score) = carry, inputs
-        parents = values.at[pick_by_logs(uniform, log_weights[:, None])].get(mode="promise_in_bounds")
-        values = jnp.where(kept, current, chain.step(parents, noise, first))
-        beta = coefficient(values)
-        return ((values, beta * (score - beta * precision / 2)),) * 2
+    def forward(before: Particles, inputs: tuple) -> tuple[Particles, Particles]:
+        uniform, noise, first, current, backdrop, x, y = inputs
+        parents = jnp.where(kept, 0, pick_by_logs(uniform, before.log_weight[:, None]))
+        value, predicted = (a.at[parents].get(mode="promise_in_bounds") for a in before[:2])
+        value = jnp.where(kept, current, chain.step(value, noise, first))
+        predicted, error = backdrop.step(predicted, y - x * coefficient(value))
+        return (Particles(value, predicted, -(error**2) / 2),) * 2
 
-    inputs = uniforms, chain.noise(keys[1], shape), time == 0, path, precision, score
-    particles = recur(forward, (jnp.zeros(PARTICLES),) * 2, inputs)[1]
+    inputs = uniforms, chain.noise(keys[1], shape), time == 0, path, backdrop, x, y
+    particles = recur(forward, Particles(*[jnp.zeros(PARTICLES)] * 3), inputs)[1]
 
-    def backward(later: Array, inputs: tuple) -> tuple[Array, Array]:
-        values, log_weights, uniform, last = inputs
-        log_weights += jnp.where(last, 0.0, chain.log_transition(values, later))
-        return (take(values, pick_by_logs(uniform, log_weights[:, None])[0]),) * 2
+    def backward(later: tuple, inputs: tuple) -> tuple[tuple, Array]:
+        (following, (curvature, slope)), (now, uniform, last, backdrop, x, y) = later, inputs
+        log_weights = now.log_weight + now.predicted * (slope - curvature * now.predicted / 2)
+        log_weights += jnp.where(last, 0.0, chain.log_transition(now.value, following))
+        value = take(now.value, pick_by_logs(uniform, log_weights[:, None])[0])
+        return (value, backdrop.step_back((curvature, slope), y - x * coefficient(value))), value
 
     # The kept particle needs no parent, which leaves its uniform numbers for the way back.
-    return recur(backward, jnp.zeros(()), (*particles, uniforms[:, :1], time == len(path) - 1), True)[1]
+    inputs, zero = (particles, uniforms[:, :1], time == len(path) - 1, backdrop, x, y), jnp.zeros(())
+    return recur(backward, (zero, (zero, zero)), inputs, True)[1]
