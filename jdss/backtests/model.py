@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from jdss.backtests.reweighting import Particles, Present, Weighted
 from jdss.data.scaling import Scaling
 from jdss.engine.chains import Chains, start_chains
 from jdss.engine.chunk import Arrays, Job
@@ -14,6 +15,7 @@ from jdss.engine.draw_type import draw_type
 from jdss.engine.padding import stationary, usual_size
 from jdss.engine.run import Run, Schedule, Test, ignore, move_on, run
 from jdss.engine.step import Model
+from jdss.priors.interface import Foresees
 from jdss.regression.forecast import Filters
 from jdss.regression.model import Specification, job_of
 from jdss.regression.update import surprising
@@ -32,11 +34,15 @@ class Window(NamedTuple):
     horizon: int
     doubts: np.ndarray | None = None  # of the rows of X and then the target's, as in `Design`
 
+    def first(self, periods: int) -> "Window":
+        doubts = None if self.doubts is None else self.doubts[: periods + 1]
+        return self._replace(y=self.y[:periods], X=self.X[:periods], doubts=doubts)
+
 
 class Outcome(NamedTuple):
     law: Law
     converged: bool = True
-    sweeps: int = 0  # of each chain, after warm-up
+    sweeps: int = 0  # of each chain, after warm-up; none where earlier draws were reweighted
 
 
 class Fitted(NamedTuple):
@@ -47,6 +53,12 @@ class Fitted(NamedTuple):
     scaling: Scaling
     run: Run
     converged: bool
+
+    @property
+    def coef(self) -> np.ndarray:
+        """Predictor by time."""
+        self.scaling.restore_coefficients(beta := self.run.means["beta"].copy())
+        return beta
 
 
 @dataclass
@@ -62,8 +74,14 @@ class Refitter:
     seed: int
     devices: list[Any] | None
     _last: tuple[Chains, Fitted] | None = field(default=None, init=False)
+    _particles: Particles | None = field(default=None, init=False)  # of the last fit
+    _weighted: Weighted | None = field(
+        default=None, init=False
+    )  # those, at the latest sample that they served
 
     def __call__(self, window: Window) -> Outcome:
+        if weighted := self._reweighted(window):
+            return Outcome(weighted.law(window.target_row, window.horizon))
         _, model, scaling, result, converged = self.fit(window)
         y, X = self._lengthened(window, result.draws["beta"].shape[3])
         target, stored = len(window.y) + window.horizon - 1, result.draws["beta"][:, :, 0, 0].size
@@ -88,6 +106,14 @@ class Refitter:
         )
         return Outcome(filters.predict(target).law(0), converged, result.sweeps)
 
+    def present(self, window: Window) -> Present:
+        if weighted := self._reweighted(window):
+            return weighted.present()
+        fitted, now = self.fit(window), len(window.y) - 1
+        means, draws = fitted.run.means, np.concatenate(fitted.run.draws["beta"][..., now])
+        relevance = means["in_slab" if "in_slab" in means else "sizeable"][:, now]
+        return Present(fitted.coef[:, now], relevance, draws, fitted.converged)
+
     def fit(self, window: Window) -> Fitted:
         """The test of convergence is of the last period, from which everything later follows."""
         if self._last and _same_sample(self._last[1].window, window):
@@ -99,7 +125,7 @@ class Refitter:
             cut = {n: a[..., known - 1 : known] for n, a in draws.items() if n in _BY_TIME and a.ndim > 2}
             return draws | cut
 
-        if self._last is None or _starts_afresh(self._last[1], window):
+        if self._last is None or self._starts_afresh(self._last[1], window):
             chains = start_chains(job, self.schedule.chains, self.seed, self.devices)
             result = run(chains, self.schedule, scaling.restore, ignore, Test(focus=last_period))
         else:
@@ -108,7 +134,41 @@ class Refitter:
             result = move_on(chains, self.schedule, scaling.restore, ignore, Test(focus=last_period))
         verdict = result.verdict or judge(last_period(result.draws), chains.cores)
         self._last = chains, Fitted(window, model, scaling, result, verdict.converged)
+        self._particles = self._weighted = None
         return self._last[1]
+
+    def _reweighted(self, window: Window) -> Weighted | None:
+        """The last fit's particles, if they can stand in for a refit."""
+        if self._last is None or self.schedule.draws:
+            return None
+        (chains, last), steps = self._last, Particles.steps(len(self.names), window.horizon)
+        model, known = last.model, len(last.window.y)
+        if (
+            not (last.converged and stationary(model) and isinstance(model.prior, Foresees))
+            or model.family.binary
+            or (window.doubts is not None and window.doubts.any())
+            or not known < len(window.y) <= known + steps - window.horizon
+            or not _same_sample(last.window, window.first(known))
+        ):
+            return None
+        if self._weighted and _same_sample(window, window._replace(y=self._weighted.y, X=self._weighted.X)):
+            return self._weighted
+        if self._starts_afresh(last, window):
+            return None
+        if self._particles is None:
+            seed = self.seed, known, last.run.sweeps
+            self._particles = Particles.of(chains.job, last.scaling, last.run.draws, steps, seed)
+        weighted = self._particles.weighed(window.y, window.X, self.schedule.precision)
+        self._weighted = weighted or self._weighted
+        return weighted
+
+    def _starts_afresh(self, before: Fitted, window: Window) -> bool:
+        known, draws = len(before.window.y), before.run.draws
+        if len(window.y) < known:  # a spell that the state remembers could lie in the periods that are lost
+            return True
+        new = slice(min(len(self._weighted.y) if self._weighted else known, len(window.y) - 1), None)
+        errors = window.y[new] - window.X[new] @ draws["beta"][..., known - 1].mean((0, 1), dtype=float)
+        return surprising(errors, {"sigma2": np.atleast_3d(draws["sigma2"])[..., :known][..., -1:]})
 
     def _posed(self, window: Window) -> tuple[Job, Model, Scaling]:
         doubts = np.zeros((self.periods, len(self.names)))
@@ -144,12 +204,3 @@ def _retuned(job: Job, tuning: Any, means: Arrays) -> Job:
         n: np.pad(a, [(0, 0), (0, periods - a.shape[1])], "edge") for n, a in means.items() if n in _BY_TIME
     }
     return job._replace(tuning=job.model.prior.retune(tuning, job.data, means | longer))
-
-
-def _starts_afresh(before: Fitted, window: Window) -> bool:
-    known, draws = len(before.window.y), before.run.draws
-    if len(window.y) < known:  # a spell that the state remembers could lie in the periods that are lost
-        return True
-    new = slice(min(known, len(window.y) - 1), None)
-    errors = window.y[new] - window.X[new] @ draws["beta"][..., known - 1].mean((0, 1), dtype=float)
-    return surprising(errors, {"sigma2": np.atleast_3d(draws["sigma2"])[..., :known][..., -1:]})

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from jdss.backtests.exercise import Exercise, at_each_origin
-from jdss.backtests.model import Fitted
+from jdss.backtests.reweighting import Present
 from jdss.core.warnings import ConvergenceWarning, warn
 from jdss.data.columns import require_known, row_name, spans
 from jdss.data.inputs import as_names
@@ -119,14 +119,15 @@ def track(
             if ahead:
                 outcomes.append(refitter(origins.window(target)))
             else:
-                rows.append(_row(last := refitter.fit(origins.window(target, inclusive=True)), kept))
+                rows.append(_row(refitter.present(origins.window(target, inclusive=True)), kept))
                 report("track", 1, len(index))
+        last = refitter.fit(origins.window(origins.targets[-1], inclusive=True))
     coef, relevance, quantiles, passed = map(np.array, zip(*rows, strict=True))
     if not passed.all():
         warn(
             f"the coefficients have not converged for {spans(index, ~passed)}: run longer", ConvergenceWarning
         )
-    final = pd.DataFrame(_means(last).T[: len(last.window.y)], columns=names)
+    final = pd.DataFrame(last.coef.T[: len(last.window.y)], columns=names)
     final = final.reindex(np.subtract(origins.targets, origins.targets[-1]) + len(final) - 1).set_axis(index)
     return Track(
         pd.DataFrame(coef, index, names),
@@ -139,14 +140,7 @@ def track(
     )
 
 
-def _means(fitted: Fitted) -> np.ndarray:
-    fitted.scaling.restore_coefficients(beta := fitted.run.means["beta"].copy())
-    return beta
-
-
-def _row(fitted: Fitted, kept: int) -> tuple:
-    now, means = len(fitted.window.y) - 1, fitted.run.means
-    draws = np.sort(np.concatenate(fitted.run.draws["beta"][..., now]), 0)
-    quantiles = draws[(2 * np.arange(kept) + 1) * len(draws) // (2 * kept)]
-    relevance = means["in_slab" if "in_slab" in means else "sizeable"][:, now]
-    return _means(fitted)[:, now], relevance, quantiles, fitted.converged
+def _row(present: Present, kept: int) -> Present:
+    """With evenly spaced quantiles in place of the draws."""
+    draws = np.sort(present.draws, 0)
+    return present._replace(draws=draws[(2 * np.arange(kept) + 1) * len(draws) // (2 * kept)])

@@ -91,6 +91,14 @@ class Glimpses(Protocol):
         """With the law of `simulate(key, periods).beta[:, period]`."""
 
 
+@runtime_checkable
+class Foresees(Protocol):
+    """A `PathPrior` that can say when the coefficients of an outlook are on."""
+
+    def foresee(self, key: PRNGKeyArray, draw: dict[str, Array], horizon: int) -> Array:
+        """Predictor by later period, in the `outlook` that the same arguments give."""
+
+
 class Context(NamedTuple):
     """All that is known of a regression when its prior is built. Masks are by predictor."""
 

@@ -11,8 +11,9 @@ from jdss.data.dates import dates_of
 from jdss.data.frames import as_pandas, with_dates
 from jdss.data.future import next_periods, outcomes
 from jdss.data.periods import find_period
+from jdss.regression.futures import Futures
 from jdss.systems.data import System, read_series
-from jdss.systems.futures import Futures, Known, reduced_form
+from jdss.systems.futures import Known, reduced_form
 from jdss.systems.model import blocks
 
 MOST_CONDITIONED = 500  # steps times series

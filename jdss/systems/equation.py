@@ -10,13 +10,13 @@ from jdss.engine.chains import Chains, usable_cores
 from jdss.engine.chunk import Arrays
 from jdss.engine.convergence import Verdict, judge
 from jdss.engine.ending import Ending
-from jdss.engine.padding import Sizing, dimensions, usual_size
+from jdss.engine.padding import Sizing, usual_size
 from jdss.engine.run import MEANS, Course, Run
 from jdss.engine.store import evenly
+from jdss.regression.futures import tail_inflation
 from jdss.regression.model import Specification
 from jdss.results.sampling import NO_ENDING, pooled
 from jdss.systems.data import System
-from jdss.systems.futures import tail_inflation
 from jdss.systems.jobs import Padded, pad
 
 
@@ -65,11 +65,6 @@ class Equation(NamedTuple):
         chains, length, _, count = self.draws["beta"].shape
         scale = np.broadcast_to(np.atleast_3d(self.draws["sigma2"]), (chains, length, count))[..., periods]
         return (scale * np.atleast_3d(tail_inflation(self.draws))).reshape(chains * length, -1)
-
-    def last(self) -> Arrays:
-        """The draws along one axis, cut to their last period."""
-        draws = {n: a[..., -1:] if "time" in dimensions(n, a) else a for n, a in self.draws.items()}
-        return {name: np.concatenate(array) for name, array in draws.items()}
 
 
 def own_exempt(system: System, exempt: Sequence[str], i: int) -> tuple[str, ...]:

@@ -15,6 +15,7 @@ from jdss.data.frames import as_pandas
 from jdss.data.future import next_periods, outcomes
 from jdss.data.future_rows import require_steps
 from jdss.data.units import number
+from jdss.regression.futures import Futures, last_period, simulate_futures
 from jdss.regression.model import Specification
 from jdss.results.forecast import Forecast
 from jdss.results.laws import Prediction
@@ -23,12 +24,10 @@ from jdss.systems.conditional import future_exogenous, given_paths, predict_give
 from jdss.systems.data import System, read_series
 from jdss.systems.equation import Equation, padded_equation
 from jdss.systems.futures import (
-    Futures,
     Known,
     count_futures,
     log_scores,
     predict,
-    simulate_futures,
     updated_log_scores,
 )
 from jdss.systems.jobs import padded_sizes
@@ -217,7 +216,7 @@ def make_forecast(
     covariance, futures = np.zeros((steps, series, series)), []
     for i, size in enumerate(padded_sizes([*map(system.size, range(series))], len(system.Y))):
         padded = padded_equation(system, specifications[i], i, size)
-        futures.append(simulate_futures(padded, equations[i].last(), steps, count, (seed, i)))
+        futures.append(simulate_futures(*padded, last_period(equations[i].draws), steps, count, (seed, i)))
         links = futures[i].coefficients[..., system.size(0) :].mT
         extend_mean(covariance, links.mean(0, dtype=float), links, futures[i].variance.mean(0))
     return SystemForecast(system, tuple(futures), covariance, seed, *known)

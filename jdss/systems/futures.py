@@ -1,45 +1,21 @@
 """Forecasts of a triangular system.
 
-A *future* is one stored draw of each equation, with its coefficients and variance simulated forward. Given
-a future the series are normal, with the shocks of the periods in between integrated out. The forecast is
-the mixture of those normals.
+Given one future of each equation the series are normal, with the shocks of the periods in between integrated
+out. The forecast is the mixture of those normals.
 """
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-import jax
-import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array
 from scipy.special import logsumexp
 
-from jdss.core.programs import program
-from jdss.core.statespace.diagonal import Diagonal
-from jdss.engine.chunk import Arrays
-from jdss.engine.devices import working_on
-from jdss.engine.padding import filled
-from jdss.engine.step import Model
-from jdss.engine.store import evenly
-from jdss.noise.outliers import mean_inflation
-from jdss.priors.interface import Levelled
-from jdss.regression.filtering import about_levels, carried_forward
-from jdss.regression.forecast import padded_horizon
-from jdss.systems.jobs import Padded
+from jdss.regression.futures import BATCH, Futures
 from jdss.systems.model import Structure, blocks
 
 MOST_FUTURES, FEWEST_FUTURES = 4000, 200
 _MOST_CELLS = 50_000_000  # of all the futures
-_BATCH = 100  # futures simulated in one call
 _LOG_ROOT_TWO_PI = np.log(2 * np.pi) / 2
-
-
-class Futures(NamedTuple):
-    """Of one equation, by future and step."""
-
-    coefficients: np.ndarray  # with the predictor last
-    variance: np.ndarray  # of the error
-    mixed_variance: np.ndarray  # of the error, given the inflation that makes it Student's t
 
 
 class Known(NamedTuple):
@@ -68,50 +44,7 @@ def count_futures(steps: int, series: int, paths: int) -> int:
     if each * FEWEST_FUTURES > _MOST_CELLS:
         most = _MOST_CELLS * steps // (each * FEWEST_FUTURES)
         raise ValueError(f"a forecast of {steps:,} periods is past the limit of {most:,} for this system")
-    return min(MOST_FUTURES, _MOST_CELLS // each // _BATCH * _BATCH)
-
-
-def simulate_futures(equation: Padded, last: Arrays, steps: int, count: int, seed: Sequence[int]) -> Futures:
-    """`last` is the stored draws along one axis, cut to their last period."""
-    horizon, scaling, stored = padded_horizon(steps), equation.scaling, last["beta"].dtype
-    last = filled(scaling.reduce(last), len(equation.job.data.X))
-    picks = evenly(len(last["beta"]), count)
-    words, parts = np.random.SeedSequence(seed).generate_state(2), []
-    with working_on():
-        for numbers in np.arange(count).reshape(-1, _BATCH):
-            batch = {name: array[picks[numbers]] for name, array in last.items()}
-            beta, *variances = map(
-                np.array, _ahead(words, numbers, batch, equation.job.model, horizon=horizon)
-            )
-            scaling.restore_coefficients(beta := beta[:, : equation.size, :steps])
-            beta = beta.mT.astype(stored)
-            parts.append([beta, *(variance[:, :steps] * scaling.y_unit**2 for variance in variances)])
-    return Futures(*map(np.concatenate, zip(*parts, strict=True)))
-
-
-@program("horizon", options={"xla_backend_optimization_level": 1})
-def _ahead(words: Array, numbers: Array, draws: Arrays, model: Model, horizon: int) -> tuple[Array, ...]:
-    def one(number: Array, draw: Arrays) -> tuple[Array, ...]:
-        key = jax.random.fold_in(jax.random.wrap_key_data(words, impl="threefry2x32"), number)
-        keys = jax.random.split(key, 3)
-        beta = model.prior.outlook(keys[0], draw, horizon)
-        if isinstance(beta, Diagonal | Levelled):
-            law = about_levels(beta, draw["beta"].T)
-            beta = law.coefficients(carried_forward(keys[1], law, draw["beta"].T))
-        scale, mixed = (
-            noise.outlook(keys[2], draw, 1, horizon)[1:]
-            for noise in (model.noise._replace(tails=None), model.noise)
-        )
-        return jnp.transpose(beta[1:]), scale * tail_inflation(draw), mixed
-
-    return jax.vmap(one)(numbers, draws)
-
-
-def tail_inflation(draws: Arrays) -> np.ndarray | float:
-    """The variance of an error over its squared scale: ν / (ν − 2) for Student's t."""
-    if "outlier_rate" in draws:
-        return mean_inflation(draws)
-    return 1 + 2 / (draws["degrees_of_freedom"] - 2) if "degrees_of_freedom" in draws else 1.0
+    return min(MOST_FUTURES, _MOST_CELLS // each // BATCH * BATCH)
 
 
 def reduced_form(

@@ -124,11 +124,13 @@ class SpikeSlabPrior:
             **dict(zip(names, rates, strict=True)),
         }
 
-    def outlook(self, key: PRNGKeyArray, draw: dict[str, Array], horizon: int) -> Diagonal:
+    def foresee(self, key: PRNGKeyArray, draw: dict[str, Array], horizon: int) -> Array:
         last = draw["in_slab"][:, -1]
         chain = Chain(*(logit(draw[name]) for name in ("start_rate", "entry_rate", "exit_rate")))
-        ahead = jnp.where(draw["switching"][:, None], chain.simulate(key, last, horizon), last[:, None])
-        k = jnp.concatenate([draw["in_slab"], ahead], 1)
+        return jnp.where(draw["switching"][:, None], chain.simulate(key, last, horizon), last[:, None])
+
+    def outlook(self, key: PRNGKeyArray, draw: dict[str, Array], horizon: int) -> Diagonal:
+        k = jnp.concatenate([draw["in_slab"], self.foresee(key, draw, horizon)], 1)
         deviation = jnp.sqrt(jnp.where(k, draw["slab_variance"][:, None], draw["spike_variance"][:, None]))
         persistence = draw["persistence"]
         return stationary(deviation.T, persistence, (1 - persistence) * (1 + persistence))

@@ -219,15 +219,24 @@ class TwoPartPrior:
             "level_share": sigmoid(state.level_share),
         }
 
+    def foresee(self, key: PRNGKeyArray, draw: dict[str, Array], horizon: int) -> Array:
+        # A level's state shows wherever the deviation is off. Elsewhere its variance tells.
+        hidden, between = draw["deviating"][:, -1], self.levels.variance.centre + self.levels.log_ratio / 2
+        level_on = jnp.where(hidden, draw["level_variance"] > jnp.exp(between), draw["in_slab"][:, -1])
+        return self.deviations.foresee(key, self._of_deviations(draw), horizon) | level_on[:, None]
+
     def outlook(self, key: PRNGKeyArray, draw: dict[str, Array], horizon: int) -> Levelled:
+        paths = self.deviations.outlook(key, self._of_deviations(draw), horizon)
+        paths = paths._replace(loadings=paths.loadings * ~self.steady)
+        return Levelled(paths, draw["level"], draw["anchored"] * self.offsets, draw["last_deviation"])
+
+    def _of_deviations(self, draw: dict[str, Array]) -> dict[str, Array]:
         _, intercept, fixed = cast(DeviationPatterns, self.deviations.patterns)
         rates = {
             f"{name}_rate": jnp.where(intercept, sigmoid(getattr(fixed, name)), draw[f"{name}_rate"])
             for name in ("entry", "exit")
         }
-        paths = self.deviations.outlook(key, draw | rates | {"in_slab": draw["deviating"]}, horizon)
-        paths = paths._replace(loadings=paths.loadings * ~self.steady)
-        return Levelled(paths, draw["level"], draw["anchored"] * self.offsets, draw["last_deviation"])
+        return draw | rates | {"in_slab": draw["deviating"]}
 
     def _state(
         self, deviations: SpikeSlabState, anchored: Array, levels: Levels, level: Array, share: Array
