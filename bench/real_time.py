@@ -43,10 +43,10 @@ def forecasts(file, *responses):
 
 def costs(file):
     y, X = (part[:"2019Q4"] for part in regression(file, "GDPC1"))
-    jdss.track(y, X, start=-1, warmup=0, draws=8, progress=False)  # compiles
-    earlier = jdss.fit(y[:-1], X[:-1], progress=False)
+    jdss.track(y, X, start=-3, progress=False)  # compiles
+    earlier = [jdss.fit(y[:-1], X[:-1], seed=seed, progress=False) for seed in range(3)]
     fresh = np.mean([timed(jdss.fit, y, X, seed=seed, progress=False)[1] for seed in range(3)])
-    update = timed(earlier.update, y[-1:], X[-1:], progress=False)[1]
+    update = np.mean([timed(fit.update, y[-1:], X[-1:], progress=False)[1] for fit in earlier])
     track = timed(jdss.track, y, X, start=-60, progress=False)[1]
     print(
         f"a fit: {fresh:.1f} CPU s; in fits, an update {update / fresh:.2f}, 60 origins {track / fresh:.1f}"

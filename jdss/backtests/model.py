@@ -22,6 +22,7 @@ from jdss.regression.update import surprising
 from jdss.results.laws import Law
 
 _FEWEST_FUTURES = 1000  # so that a rare outlier or switch is among those simulated
+_RESCALING = 0.1  # particles keep their fit's scaling, until a series' spread has changed by this share
 _BY_TIME = "beta", "in_slab", "sigma2"
 
 
@@ -37,6 +38,9 @@ class Window(NamedTuple):
     def first(self, periods: int) -> "Window":
         doubts = None if self.doubts is None else self.doubts[: periods + 1]
         return self._replace(y=self.y[:periods], X=self.X[:periods], doubts=doubts)
+
+    def spreads(self) -> np.ndarray:
+        return np.column_stack([self.y, self.X])[~np.isnan(self.y)].std(0)
 
 
 class Outcome(NamedTuple):
@@ -149,6 +153,7 @@ class Refitter:
             or (window.doubts is not None and window.doubts.any())
             or not known < len(window.y) <= known + steps - window.horizon
             or not _same_sample(last.window, window.first(known))
+            or not np.allclose(window.spreads(), last.window.spreads(), _RESCALING, 0.0)
         ):
             return None
         if self._weighted and _same_sample(window, window._replace(y=self._weighted.y, X=self._weighted.X)):

@@ -70,7 +70,10 @@ class Particles(NamedTuple):
             "in_slab": on,
             "relevance": np.vstack(self.relevance)[picks],
         }
-        if relevance_error(draws["relevance"]).max(initial=0) > precision or not judge(draws).converged:
+        if (
+            relevance_error(draws["relevance"]).max(initial=0) > precision
+            or not judge(draws, hasty=True).converged
+        ):
             return None
         return Weighted(self, y, X, weights / weights.sum())
 

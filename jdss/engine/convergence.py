@@ -29,8 +29,8 @@ class Verdict(NamedTuple):
         return np.array([*names, "noise variance"])[~self.passed].tolist()
 
 
-def judge(draws: dict[str, np.ndarray], cores: int = 1, every: int = 1) -> Verdict:
-    """From stored draws. `every` above one gives a quick first opinion."""
+def judge(draws: dict[str, np.ndarray], cores: int = 1, every: int = 1, hasty: bool = False) -> Verdict:
+    """From stored draws. `every` above one gives a quick first opinion. A `hasty` one ends at a failure."""
     relevance = draws["relevance"]
     chains, length, _ = relevance.shape
     above = relevance.mean(1) > RELEVANT
@@ -38,13 +38,15 @@ def judge(draws: dict[str, np.ndarray], cores: int = 1, every: int = 1) -> Verdi
     watched = np.append(above.any(0), True)
     watched[list(spells)] = True
     rhat, ess, passed = np.full(len(watched), np.nan), np.full(len(watched), np.nan), ~watched
-    for j in map(int, np.flatnonzero(watched)):
+    for j in map(int, np.flatnonzero(watched)[::-1]):  # the noise first, which fails most often
         cells = (
             draws["beta"][:, :, j] if j < len(watched) - 1 else draws["sigma2"].reshape(chains, length, -1)
         )
         rhats, sizes = rhat_and_ess(cells[:, :, spells.get(j, np.s_[::-every])], cores)
         rhat[j], ess[j] = np.quantile(rhats, 0.99, method="higher"), np.quantile(sizes, 0.01, method="lower")
         passed[j] = np.mean((rhats < LARGEST_RHAT) & (sizes > ESS_PER_CHAIN * chains)) >= 0.99
+        if hasty and not passed[j]:
+            break
     if length >= FEWEST_DRAWS:
         batches = _batch_means(relevance)
         error = np.sqrt(batches.var(1, ddof=1).mean(0) / _BATCHES)

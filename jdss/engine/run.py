@@ -32,6 +32,7 @@ _USUAL = defaults(Length)
 _FIRST_LOOK = 500
 _SOON = 160  # the first look, for chains that start from a posterior
 _SHORTER = 20  # and how many times shorter their warm-up is
+_NOISE_ROUNDS = np.int64(3)  # and `Noise.rounds` for them
 _MOST_KEPT = 1000  # draws of each chain, when running until converged
 _WARMUP_SHARES = 1 / 32, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 1
 
@@ -94,7 +95,12 @@ def run(
 def move_on(
     chains: Chains, schedule: Schedule, present: Present, progress: Progress, test: Test = USUAL_TEST
 ) -> Run:
-    """Run chains that have settled on slightly different data. Their tuning stays."""
+    """Run chains that have settled on slightly different data. Their tuning stays.
+
+    Such a run is short enough for the volatility to be the last to converge, so that is updated more often.
+    """
+    model = chains.job.model
+    chains.job = chains.job._replace(model=model._replace(noise=model.noise._replace(rounds=_NOISE_ROUNDS)))
     with one_blas_thread:
         chains.skip(-(-schedule.warmup // _SHORTER), ignore)
     return run(chains, replace(schedule, warmup=0), present, progress, test._replace(first=_SOON))
@@ -256,8 +262,8 @@ class Course:
             self._verdict = judge(judged, cores)
             return
         shortfall = relevance_error(draws["relevance"]).max(initial=0) / self.schedule.precision
-        if shortfall <= 1 and judge(judged, cores, every=16).converged:
-            verdict = judge(judged, cores)
+        if shortfall <= 1 and judge(judged, cores, every=16, hasty=True).converged:
+            verdict = judge(judged, cores, hasty=True)
             if verdict.converged:
                 self._verdict = verdict
                 return

@@ -4,10 +4,12 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
+from jax import lax
 from jaxtyping import Array, PRNGKeyArray
 
 from jdss.core.data import Data, NoiseView
-from jdss.core.loops import fused
+from jdss.core.loops import for_gpu, fused
 from jdss.noise.constant import ConstantVariance
 from jdss.noise.outliers import Outliers
 from jdss.noise.serial import Serial, echo, quasi_differences, tilt
@@ -31,6 +33,7 @@ class Noise(NamedTuple):
     variance: ConstantVariance | StochasticVariance
     tails: StudentTails | Outliers | None = None
     serial: Serial | None = None
+    rounds: Any = np.int64(1)  # updates of the variances in a sweep; a GPU makes one
 
     def simulate(self, key: PRNGKeyArray, periods: int) -> NoiseState:
         keys = jax.random.split(key, 3)
@@ -75,7 +78,12 @@ class Noise(NamedTuple):
             state = state._replace(autocorrelation=autocorrelation)
         else:
             residual = data.residual(beta)
-        return fused(self._update_variances, key, state, residual, data.observed), residual
+
+        def again(_: Array, carry: tuple[PRNGKeyArray, NoiseState]) -> tuple[PRNGKeyArray, NoiseState]:
+            return jax.random.fold_in(carry[0], 2), self._update_variances(*carry, residual, data.observed)
+
+        rounds = 1 if for_gpu.value else self.rounds
+        return fused(lambda: lax.fori_loop(0, rounds, again, (key, state))[1]), residual
 
     def _update_variances(
         self, key: PRNGKeyArray, state: NoiseState, residual: Array, observed: Array

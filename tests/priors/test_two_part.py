@@ -37,6 +37,9 @@ class TestSweep:
     def test_with_outliers_and_autocorrelated_errors(self, mixing):
         assert not departures(model(mixing=mixing), TUNING)
 
+    def test_with_three_rounds_on_the_noise(self):
+        assert not departures(model(ROBUST_NOISE._replace(rounds=np.int64(3))), TUNING)
+
     def test_an_intercept_and_a_constant_predictor(self):
         tuning = TUNING._replace(attention=TUNING.attention * np.append(~SECOND, [1, 1, 1]))
         assert not departures(model(exempt=FIRST, constant=SECOND), tuning)

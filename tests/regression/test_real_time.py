@@ -32,7 +32,7 @@ def test_a_track_agrees_with_refits_and_survives_a_wild_period():
     assert track.converged.all() and track.coef.index.equals(QUARTERS[-6:])
     for time in QUARTERS[[-5, -4, -1]]:
         assert_same_posterior(track.coef.loc[time], jdss.fit("y", table.loc[:time], progress=False))
-    assert track.final.iloc[-1].tolist() == track.coef.iloc[-1].tolist()
+    assert_same_posterior(track.final.iloc[-1], jdss.fit("y", table, progress=False))
     assert len(track.to_frame()) == 18 and len(track.plot().axes) == 3
 
 
