@@ -17,6 +17,7 @@ parser.add_argument("--columns", nargs="+")
 parser.add_argument(
     "--lagged", action="store_true", help="one lag of each complete series, two of the response"
 )
+parser.add_argument("--prior", default="two-part")
 parser.add_argument("--volatility", default="stochastic")
 parser.add_argument("--end")
 parser.add_argument("--seeds", type=int, default=2)
@@ -27,6 +28,7 @@ print_machine()
 warnings.simplefilter("ignore", jdss.ConvergenceWarning)
 table = jdss.read_table(given.file)
 options = {"columns": given.columns, "volatility": given.volatility, "end": given.end, "progress": False}
+options |= {"prior": given.prior}
 options |= {"lags": 1, "own_lags": 2, "missing": "drop"} if given.lagged else {}
 print(
     f"compiling: {timed(lambda: jdss.fit(given.response, table, warmup=0, draws=1, **options))[1]:.0f} CPU s"
