@@ -21,7 +21,7 @@ from jdss.priors.rowwise.anchored import AnchoredPrior
 from jdss.priors.rowwise.prior import Role, Row, RowsState
 from jdss.priors.rowwise.windows import Window
 
-_BLOCK, _MOVES = 32, 256
+_BLOCK, _MOVES_EACH, _MOST_MOVES = 32, 10, 256
 _SWAPS, _WHOLE = 0.4, 0.4  # the shares of the moves that are swaps, and that take the whole sample
 _STEP = 0.05  # in a standardised coefficient
 
@@ -72,8 +72,9 @@ class PairedPrior(AnchoredPrior):
         rows, X, roles = jax.tree.map(lambda a: a[block], (Row(*state[1:]), data.X, self.roles))
         x, residual = X * root[None], root * data.residual(state.beta)
         columns = Column(x, fused(jax.vmap(state.shared.errors), x), roles)
-        pairs = _choose_pairs(keys[0], columns.news, roles.exempt, self.anchors[block])
-        plans = pairs, jax.random.uniform(keys[1], (_MOVES, 6))
+        moves = min(_MOVES_EACH * len(block), _MOST_MOVES)
+        pairs = _choose_pairs(keys[0], columns.news, roles.exempt, self.anchors[block], moves)
+        plans = pairs, jax.random.uniform(keys[1], (moves, 6))
 
         def move(n: Array, carry: tuple[Member, Fit]) -> tuple[Member, Fit]:
             (members, fit), ((i, j, allowed), uniforms) = carry, take(plans, n)
@@ -85,7 +86,7 @@ class PairedPrior(AnchoredPrior):
         def moved() -> Row:
             members = jax.vmap(self._member)(rows.own, roles)
             start = members, Fit(residual, state.shared.log_likelihood(residual))
-            return lax.fori_loop(0, _MOVES, move, start)[0].row
+            return lax.fori_loop(0, moves, move, start)[0].row
 
         written = jax.tree.map(
             lambda a, b: a.at[block].set(b, unique_indices=True), Row(*state[1:]), fused(moved)
@@ -123,12 +124,12 @@ class PairedPrior(AnchoredPrior):
 
 
 def _choose_pairs(
-    key: PRNGKeyArray, news: Array, exempt: Array, anchors: Array
+    key: PRNGKeyArray, news: Array, exempt: Array, anchors: Array, moves: int
 ) -> tuple[Array, Array, Array]:
     """Predictors that are alike in what the anchor cannot follow, and whether each pair may move at all."""
     products, count = news @ news.T, len(news)
     likeness = products**2 / (jnp.outer(jnp.diag(products), jnp.diag(products)) + 1e-300)
     allowed = (jnp.outer(~anchors, ~anchors) & ~jnp.eye(count, dtype=bool)).ravel()
     weights = (likeness**2 + 0.1 * exempt[None] + 0.001).ravel() * allowed
-    chosen = jax.random.choice(key, count**2, (_MOVES,), p=weights)
+    chosen = jax.random.choice(key, count**2, (moves,), p=weights)
     return *jnp.divmod(chosen, count), allowed[chosen]
