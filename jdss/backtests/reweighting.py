@@ -68,7 +68,7 @@ class Particles(NamedTuple):
             "beta": beta,
             "sigma2": variance,
             "in_slab": on,
-            "relevance": np.vstack(self.relevance)[picks],
+            "relevance": np.concatenate(self.relevance)[picks],
         }
         if (
             relevance_error(draws["relevance"]).max(initial=0) > precision

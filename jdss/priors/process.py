@@ -151,7 +151,8 @@ class Process:
         uniform = jnp.where(in_slab, chance * uniform, chance + (1 - chance) * uniform)
         slab = jnp.where(in_slab, (path - mean) * lax.rsqrt(variance), slab)
         spike = jnp.where(in_slab, spike, path * lax.rsqrt(self.spike_variance))
-        return (uniform, slab, spike) if self.laplace else (uniform, *[jnp.where(in_slab, slab, spike)] * 2)
+        normal = jnp.where(in_slab, slab, spike)
+        return (uniform, slab, spike) if self.laplace else (uniform, normal, normal)
 
     def simulate(self, key: PRNGKeyArray, periods: int, before: Array | None = None) -> Array:
         return follow(self, self.noise(key, (periods,)), before)

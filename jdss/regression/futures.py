@@ -1,7 +1,7 @@
 """Stored draws, with their coefficients and noise simulated forward. Each such draw is a *future*."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 import jax
 import jax.numpy as jnp
@@ -30,7 +30,7 @@ class Futures(NamedTuple):
     coefficients: np.ndarray  # with the predictor last
     variance: np.ndarray  # of the error
     mixed_variance: np.ndarray  # of the error, given the inflation that makes it Student's t
-    in_slab: np.ndarray | None = None  # with the predictor last
+    in_slab: Any = None  # with the predictor last, if it was asked for
 
 
 def last_period(draws: Arrays) -> Arrays:

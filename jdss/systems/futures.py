@@ -126,7 +126,7 @@ def updated_log_scores(futures: Sequence[Futures], matrix: np.ndarray) -> tuple[
     result is the smallest effective number of futures behind any period's score.
     """
     total, fewest = np.zeros(len(matrix)), np.inf
-    for coefficients, _, variance in futures:
+    for coefficients, _, variance, _ in futures:
         size, scale = coefficients.shape[-1], np.sqrt(variance)
         errors = matrix[:, size] - np.einsum("fsp,sp->fs", coefficients, matrix[:, :size])
         weights = _log_normal(errors / scale, scale).cumsum(1)

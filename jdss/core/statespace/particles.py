@@ -78,5 +78,5 @@ def redraw_path(
         return (value, backdrop.step_back((curvature, slope), y - x * coefficient(value))), value
 
     # The kept particle needs no parent, which leaves its uniform numbers for the way back.
-    inputs, zero = (particles, uniforms[:, :1], time == len(path) - 1, backdrop, x, y), jnp.zeros(())
-    return recur(backward, (zero, (zero, zero)), inputs, True)[1]
+    filtered, zero = (particles, uniforms[:, :1], time == len(path) - 1, backdrop, x, y), jnp.zeros(())
+    return recur(backward, (zero, (zero, zero)), filtered, True)[1]
