@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
-from jdss.backtests.model import Outcome, Window
+from jdss.backtests.model import Outcome
+from jdss.backtests.windows import Window
 from jdss.core.distributions.families import InverseGamma
 from jdss.data.design import INTERCEPT
 from jdss.priors.spike_slab.spec import SpikeSlab

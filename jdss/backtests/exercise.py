@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from jdss.backtests.benchmarks import ALL, POOL, SAMPLED, SIMPLE, USUAL, autoregression, own_lags, pool
-from jdss.backtests.model import Outcome, Refitter, Window
-from jdss.backtests.windows import Origins
+from jdss.backtests.model import Outcome, Refitter
+from jdss.backtests.windows import Origins, Window
 from jdss.core.checks import named_option, require_count
 from jdss.core.warnings import ConvergenceWarning, warn
 from jdss.data.columns import quoted, row_name, spans

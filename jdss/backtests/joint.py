@@ -9,8 +9,7 @@ import pandas as pd
 
 from jdss.backtests.exercise import Settings
 from jdss.backtests.joint_benchmarks import BENCHMARKS
-from jdss.backtests.model import Window
-from jdss.backtests.windows import wanted_rows
+from jdss.backtests.windows import Window, wanted_rows
 from jdss.core.checks import about, named_option, require_count
 from jdss.data.columns import row_name
 from jdss.data.dates import dates_of

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from jdss.backtests.reweighting import Particles, Present, Weighted
+from jdss.backtests.reweighting import Particles, Present, Weighted, suits, within_reach
+from jdss.backtests.windows import Window
 from jdss.data.scaling import Scaling
 from jdss.engine.chains import Chains, start_chains
 from jdss.engine.chunk import Arrays, Job
@@ -15,32 +16,13 @@ from jdss.engine.draw_type import draw_type
 from jdss.engine.padding import stationary, usual_size
 from jdss.engine.run import Run, Schedule, Test, ignore, move_on, run
 from jdss.engine.step import Model
-from jdss.priors.interface import Foresees
 from jdss.regression.forecast import Filters
 from jdss.regression.model import Specification, job_of
 from jdss.regression.update import surprising
 from jdss.results.laws import Law
 
 _FEWEST_FUTURES = 1000  # so that a rare outlier or switch is among those simulated
-_RESCALING = 0.1  # particles keep their fit's scaling, until a series' spread has changed by this share
 _BY_TIME = "beta", "in_slab", "sigma2"
-
-
-class Window(NamedTuple):
-    """All that is known at one origin. The target lies `horizon` periods after the last of `y`."""
-
-    y: np.ndarray
-    X: np.ndarray  # with the intercept's column, if there is one
-    target_row: np.ndarray
-    horizon: int
-    doubts: np.ndarray | None = None  # of the rows of X and then the target's, as in `Design`
-
-    def first(self, periods: int) -> "Window":
-        doubts = None if self.doubts is None else self.doubts[: periods + 1]
-        return self._replace(y=self.y[:periods], X=self.X[:periods], doubts=doubts)
-
-    def spreads(self) -> np.ndarray:
-        return np.column_stack([self.y, self.X])[~np.isnan(self.y)].std(0)
 
 
 class Outcome(NamedTuple):
@@ -79,13 +61,11 @@ class Refitter:
     devices: list[Any] | None
     _last: tuple[Chains, Fitted] | None = field(default=None, init=False)
     _particles: Particles | None = field(default=None, init=False)  # of the last fit
-    _weighted: Weighted | None = field(
-        default=None, init=False
-    )  # those, at the latest sample that they served
+    _weighted: Weighted | None = field(default=None, init=False)  # for the latest window that they served
 
     def __call__(self, window: Window) -> Outcome:
         if weighted := self._reweighted(window):
-            return Outcome(weighted.law(window.target_row, window.horizon))
+            return Outcome(weighted.law())
         _, model, scaling, result, converged = self.fit(window)
         y, X = self._lengthened(window, result.draws["beta"].shape[3])
         target, stored = len(window.y) + window.horizon - 1, result.draws["beta"][:, :, 0, 0].size
@@ -120,23 +100,23 @@ class Refitter:
 
     def fit(self, window: Window) -> Fitted:
         """The test of convergence is of the last period, from which everything later follows."""
-        if self._last and _same_sample(self._last[1].window, window):
+        if self._last and self._last[1].window.same_sample(window):
             return self._last[1]
         job, model, scaling = self._posed(window)
         known = len(window.y)
 
-        def last_period(draws: Arrays) -> Arrays:
+        def at_origin(draws: Arrays) -> Arrays:
             cut = {n: a[..., known - 1 : known] for n, a in draws.items() if n in _BY_TIME and a.ndim > 2}
             return draws | cut
 
         if self._last is None or self._starts_afresh(self._last[1], window):
             chains = start_chains(job, self.schedule.chains, self.seed, self.devices)
-            result = run(chains, self.schedule, scaling.restore, ignore, Test(focus=last_period))
+            result = run(chains, self.schedule, scaling.restore, ignore, Test(focus=at_origin))
         else:
             chains, before = self._last
             chains.job = _retuned(job, chains.job.tuning, before.run.means)
-            result = move_on(chains, self.schedule, scaling.restore, ignore, Test(focus=last_period))
-        verdict = result.verdict or judge(last_period(result.draws), chains.cores)
+            result = move_on(chains, self.schedule, scaling.restore, ignore, Test(focus=at_origin))
+        verdict = result.verdict or judge(at_origin(result.draws), chains.cores)
         self._last = chains, Fitted(window, model, scaling, result, verdict.converged)
         self._particles = self._weighted = None
         return self._last[1]
@@ -146,24 +126,16 @@ class Refitter:
         if self._last is None or self.schedule.draws:
             return None
         (chains, last), steps = self._last, Particles.steps(len(self.names), window.horizon)
-        model, known = last.model, len(last.window.y)
-        if (
-            not (last.converged and stationary(model) and isinstance(model.prior, Foresees))
-            or model.family.binary
-            or (window.doubts is not None and window.doubts.any())
-            or not known < len(window.y) <= known + steps - window.horizon
-            or not _same_sample(last.window, window.first(known))
-            or not np.allclose(window.spreads(), last.window.spreads(), _RESCALING, 0.0)
-        ):
+        if not (last.converged and suits(last.model) and within_reach(last.window, window, steps)):
             return None
-        if self._weighted and _same_sample(window, window._replace(y=self._weighted.y, X=self._weighted.X)):
-            return self._weighted
+        if self._weighted and self._weighted.window.same_sample(window):
+            return self._weighted._replace(window=window)
         if self._starts_afresh(last, window):
             return None
         if self._particles is None:
-            seed = self.seed, known, last.run.sweeps
+            seed = self.seed, len(last.window.y), last.run.sweeps
             self._particles = Particles.of(chains.job, last.scaling, last.run.draws, steps, seed)
-        weighted = self._particles.weighed(window.y, window.X, self.schedule.precision)
+        weighted = self._particles.weighed(window, self.schedule.precision)
         self._weighted = weighted or self._weighted
         return weighted
 
@@ -171,7 +143,7 @@ class Refitter:
         known, draws = len(before.window.y), before.run.draws
         if len(window.y) < known:  # a spell that the state remembers could lie in the periods that are lost
             return True
-        new = slice(min(len(self._weighted.y) if self._weighted else known, len(window.y) - 1), None)
+        new = slice(min(len(self._weighted.window.y) if self._weighted else known, len(window.y) - 1), None)
         errors = window.y[new] - window.X[new] @ draws["beta"][..., known - 1].mean((0, 1), dtype=float)
         return surprising(errors, {"sigma2": np.atleast_3d(draws["sigma2"])[..., :known][..., -1:]})
 
@@ -194,12 +166,6 @@ class Refitter:
         more = periods - len(window.y)
         y = np.pad(window.y, (0, more), constant_values=np.nan)
         return y, np.vstack([window.X, np.tile(window.target_row, (more, 1))])
-
-
-def _same_sample(first: Window, second: Window) -> bool:
-    doubts = (np.zeros(w.X.shape) if w.doubts is None else w.doubts[:-1] for w in (first, second))
-    pairs = (first.y, second.y), (first.X, second.X), tuple(doubts)
-    return all(np.array_equal(a, b, equal_nan=True) for a, b in pairs)
 
 
 def _retuned(job: Job, tuning: Any, means: Arrays) -> Job:

@@ -5,10 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from jdss.backtests.windows import Window
 from jdss.data.scaling import Scaling
 from jdss.engine.chunk import Arrays, Job
 from jdss.engine.convergence import judge, relevance_error
+from jdss.engine.padding import stationary
+from jdss.engine.step import Model
 from jdss.engine.store import evenly
+from jdss.noise.serial import widening
+from jdss.priors.interface import Foresees
 from jdss.regression.futures import Futures, last_period, simulate_futures
 from jdss.results.laws import Mixture
 
@@ -16,6 +21,23 @@ PARTICLES, FEWEST_EFFECTIVE = 8000, 1000
 MOST_PERIODS = 11  # that one fit's particles take in
 _MOST_CELLS = 32_000_000
 _RESAMPLED = 4000
+_RESCALING = 0.1  # particles keep their fit's scaling, until a series' spread has changed by this share
+
+
+def suits(model: Model) -> bool:
+    """Whether a fit of it can be made into particles."""
+    return bool(stationary(model)) and isinstance(model.prior, Foresees) and not model.family.binary
+
+
+def within_reach(fitted: Window, window: Window, steps: int) -> bool:
+    """Whether the window only adds to the fitted sample, and has its target within so many `steps` of it."""
+    known = len(fitted.y)
+    return (
+        known < len(window.y) <= known + steps - window.horizon
+        and (window.doubts is None or not window.doubts.any())
+        and fitted.same_sample(window.first(known))
+        and np.allclose(window.spreads(), fitted.spreads(), _RESCALING, 0.0)
+    )
 
 
 class Present(NamedTuple):
@@ -50,11 +72,11 @@ class Particles(NamedTuple):
         relevance = last["relevance"][picks].reshape(chains, -1, predictors)
         return cls(known, futures, autocorrelation, relevance, length)
 
-    def weighed(self, y: np.ndarray, X: np.ndarray, precision: float) -> "Weighted | None":
+    def weighed(self, window: Window, precision: float) -> "Weighted | None":
         """Given a longer sample; or None if they then fail the test that a refit would have to pass."""
-        log_weights = np.zeros(len(self.autocorrelation))
+        y, log_weights = window.y, np.zeros(len(self.autocorrelation))
         for t in self.known + np.flatnonzero(~np.isnan(y[self.known :])):
-            centres, deviations = self.normals(y[:t], X[:t], X[t], 1)
+            centres, deviations = self.normals(Window(y[:t], window.X[:t], window.X[t], 1))
             log_weights -= ((y[t] - centres) / deviations) ** 2 / 2 + np.log(deviations)
         weights = np.exp(log_weights - log_weights.max())
         if not weights.sum() ** 2 >= FEWEST_EFFECTIVE * (weights**2).sum():
@@ -75,29 +97,30 @@ class Particles(NamedTuple):
             or not judge(draws, hasty=True).converged
         ):
             return None
-        return Weighted(self, y, X, weights / weights.sum())
+        return Weighted(self, window, weights / weights.sum())
 
-    def normals(self, y: np.ndarray, X: np.ndarray, row: np.ndarray, ahead: int) -> Mixture:
-        """Each particle's law of the response at `row`, so many periods after a sample."""
+    def normals(self, window: Window) -> Mixture:
+        """Each particle's law of the window's target."""
+        y, X, row, ahead, _ = window
         step, latest = len(y) - 1 + ahead - self.known, np.flatnonzero(~np.isnan(y))[-1]
         beta, rho = self.futures.coefficients[:, step], self.autocorrelation
         carried = rho ** (len(y) - 1 + ahead - latest)
-        variance = self.futures.mixed_variance[:, step] * (1 - carried**2) / (1 - rho**2)
+        variance = self.futures.mixed_variance[:, step] * widening(carried, rho)
         return Mixture(beta @ row + carried * (y[latest] - beta @ X[latest]), np.sqrt(variance))
 
 
 class Weighted(NamedTuple):
     particles: Particles
-    y: np.ndarray
-    X: np.ndarray
+    window: Window
     weights: np.ndarray
 
-    def law(self, row: np.ndarray, ahead: int) -> Mixture:
+    def law(self) -> Mixture:
         picks = _resampled(self.weights, _RESAMPLED)
-        return Mixture(*(a[picks] for a in self.particles.normals(self.y, self.X, row, ahead)))
+        return Mixture(*(a[picks] for a in self.particles.normals(self.window)))
 
     def present(self) -> Present:
-        beta, *_, on = (a[:, len(self.y) - 1 - self.particles.known] for a in self.particles.futures)
+        step = len(self.window.y) - 1 - self.particles.known
+        beta, *_, on = (a[:, step] for a in self.particles.futures)
         relevance = np.average(on, 0, self.weights).clip(0, 1)
         return Present(self.weights @ beta, relevance, beta[_resampled(self.weights, _RESAMPLED)], True)
 

@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 from numbers import Integral
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import pandas as pd
 
-from jdss.backtests.model import Window
 from jdss.core.checks import require_count
 from jdss.data.columns import quoted, row_name, spans
 from jdss.data.design import ESTIMATE, Design, build_design
@@ -17,6 +16,28 @@ from jdss.regression.model import check_size
 
 _DEFAULT_TARGETS = 40
 _FEWEST_OBSERVED = 3
+
+
+class Window(NamedTuple):
+    """All that is known at one origin. The target lies `horizon` periods after the last of `y`."""
+
+    y: np.ndarray
+    X: np.ndarray  # with the intercept's column, if there is one
+    target_row: np.ndarray
+    horizon: int
+    doubts: np.ndarray | None = None  # of the rows of X and then the target's, as in `Design`
+
+    def first(self, periods: int) -> "Window":
+        doubts = None if self.doubts is None else self.doubts[: periods + 1]
+        return self._replace(y=self.y[:periods], X=self.X[:periods], doubts=doubts)
+
+    def same_sample(self, other: "Window") -> bool:
+        doubts = (np.zeros(w.X.shape) if w.doubts is None else w.doubts[:-1] for w in (self, other))
+        pairs = (self.y, other.y), (self.X, other.X), tuple(doubts)
+        return all(np.array_equal(a, b, equal_nan=True) for a, b in pairs)
+
+    def spreads(self) -> np.ndarray:
+        return np.column_stack([self.y, self.X])[~np.isnan(self.y)].std(0)
 
 
 class Origins:

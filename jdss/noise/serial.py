@@ -49,7 +49,12 @@ class Links(NamedTuple):
         weight, power = 1.0 * (self.distance > 0), autocorrelation
         for bit in range(len(weight).bit_length()):  # several times as fast as `**`
             weight, power = weight * jnp.where(self.distance >> bit & 1, power, 1.0), power * power
-        return weight, (1 - weight**2) / (1 - autocorrelation**2)
+        return weight, widening(weight, autocorrelation)
+
+
+def widening(weight: Any, autocorrelation: Any) -> Any:
+    """g, from ρ^d and ρ."""
+    return (1 - weight**2) / (1 - autocorrelation**2)
 
 
 class Serial(NamedTuple):

@@ -8,7 +8,8 @@ from scipy import integrate, stats
 
 import jdss
 from jdss.backtests import benchmarks
-from jdss.backtests.model import Outcome, Window
+from jdss.backtests.model import Outcome
+from jdss.backtests.windows import Window
 from jdss.results.laws import Mixture, Pool, Student
 
 _rng = np.random.default_rng(0)

@@ -28,6 +28,7 @@ def test_they_agree_with_refits(track, monkeypatch):
     monkeypatch.setattr(reweighting, "MOST_PERIODS", 0)
     refits, margin = tracked(seed=1), 4 * np.sqrt(2 / EFFECTIVE)
     assert (refits.scores["sweeps"] > 0).all() and 1 < (track.scores["sweeps"] > 0).sum() <= 5
+    assert refits.final.iloc[-1].tolist() == refits.coef.iloc[-1].tolist()
     assert track.converged.all() and track.scores["converged"].all()
     assert (np.abs(track.coef - refits.coef) < margin * refits.quantiles.std(1)).all(axis=None)
     spread = np.sqrt(refits.relevance * (1 - refits.relevance) + 1 / EFFECTIVE)
@@ -99,6 +100,6 @@ class TestWithEverythingFixed:
     def test_but_not_without_their_weights(self, monkeypatch):
         exact = reweighting.Weighted
         monkeypatch.setattr(
-            reweighting, "Weighted", lambda *a: exact(*a[:3], np.full(len(a[3]), 1 / len(a[3])))
+            reweighting, "Weighted", lambda *a: exact(*a[:2], np.full_like(a[2], a[2].mean()))
         )
         assert self.departures() > 4

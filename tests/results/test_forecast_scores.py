@@ -6,8 +6,8 @@ import statsmodels.api as sm
 from scipy import integrate, stats
 
 from jdss.backtests.benchmarks import autoregression, random_walk
-from jdss.backtests.model import Window
 from jdss.backtests.scores import diebold_mariano
+from jdss.backtests.windows import Window
 from jdss.results.laws import Mixture, Student
 
 RNG = np.random.default_rng(0)
