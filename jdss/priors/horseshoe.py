@@ -22,7 +22,7 @@ from jdss.core.metropolis import leap, walk
 from jdss.core.statespace.diagonal import Diagonal, accumulate, draw_paths
 from jdss.noise.stochastic import mixture_step
 from jdss.priors.interface import Prior
-from jdss.priors.rowwise.gaussian import GaussianPrior, side_by_side, variance_of
+from jdss.priors.rowwise.gaussian import GaussianPrior, side_by_side, starting_share, variance_of
 from jdss.priors.rowwise.prior import Role, RowsState
 from jdss.priors.rowwise.windows import Window
 
@@ -101,7 +101,8 @@ class HorseshoePrior(GaussianPrior):
 
     def start_shared(self, periods: int) -> Globals:
         centres = self.log_scale - np.log([periods, 1.0])
-        return Globals(centres[0], centres[1], centres)
+        mean, first = centres + jnp.where(self.levels, 0.0, np.log(starting_share(len(self.roles.exempt))))
+        return Globals(mean, first, centres)
 
     def move_shared(self, key: PRNGKeyArray, shared: Globals, own: Latent) -> Globals:
         def log_density(both: Array) -> Array:

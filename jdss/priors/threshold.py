@@ -2,11 +2,11 @@
 
     latent_t = μ + √ψ b_t,    b a unit-variance AR(1),    β_t = latent_t · 1(|latent_t| ≥ d)
 
-with d ~ U(0, |μ| + 3 √ψ). Particles draw b. The parameters move both with b and with the latent path held.
+with d ~ U(0, |μ| + K √ψ). Particles draw b. The parameters move both with b and with the latent path held.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -22,6 +22,7 @@ from jaxtyping import Array, PRNGKeyArray
 from jdss.core.checks import require_positive
 from jdss.core.distributions.families import Beta, Gamma, Normal, VarianceSpec, check_variance
 from jdss.core.distributions.hyperpriors import ProbabilityPrior, VariancePrior, signed_persistence
+from jdss.core.loops import select
 from jdss.core.metropolis import leap, resample, walk
 from jdss.core.statespace.backdrop import Backdrop
 from jdss.core.statespace.particles import follow, redraw_path
@@ -31,6 +32,7 @@ from jdss.priors.rowwise.pairs import PairedPrior
 from jdss.priors.rowwise.prior import Role, Row, RowsState, Setting
 
 _STEPS, _PERSISTENCE_STEPS, _CANDIDATES = 24, 4, 64
+_USUAL_REACH = 3.0  # Nakajima and West's; a path seldom gets further from its mean
 
 
 @dataclass(frozen=True)
@@ -41,26 +43,30 @@ class LatentThreshold(Prior):
         mean: The prior of μ, the latent path's mean.
         variance: The prior of ψ, its stationary variance, or a number that fixes it.
         persistence: The prior of (φ + 1) / 2, or a number that fixes φ.
-        reach: The threshold is uniform from 0 to |μ| plus this many standard deviations.
+        reach: K. The threshold is uniform from 0 to |μ| plus this many standard deviations. By default
+            max(3, q/3), so that about ten predictors can be on, however many are offered.
     """
 
     mean: Normal = Normal(0.0, 0.5)
     variance: VarianceSpec = Gamma(1.0, 10.0)
     persistence: Beta | float = Beta(20.0, 1.5)
-    reach: float = 3.0
+    reach: float | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.mean, Normal):
             raise ValueError(f"mean must be a Normal, not {self.mean!r}")
         check_variance("variance", self.variance)
         signed_persistence(self.persistence)
-        require_positive("reach", self.reach)
+        if self.reach is not None:
+            require_positive("reach", self.reach)
+
+    def resolved(self, exempt: np.ndarray, standardized: bool = True) -> "LatentThreshold":
+        return replace(self, reach=self.reach or max(_USUAL_REACH, len(exempt) / 3))
 
     def build(self, exempt: np.ndarray, constant: np.ndarray) -> "ThresholdPrior":
         laws = VariancePrior.of(self.variance), signed_persistence(self.persistence)
-        return ThresholdPrior(
-            Role(exempt, constant), *laws, *np.array([self.mean.mean, self.mean.sd, self.reach], float)
-        )
+        numbers = np.array([self.mean.mean, self.mean.sd, self.resolved(exempt).reach], float)
+        return ThresholdPrior(Role(exempt, constant), *laws, *numbers)
 
 
 class Autoregression(NamedTuple):
@@ -220,8 +226,8 @@ class ThresholdPrior(PairedPrior):
         rows = jax.random.split(key, len(draw["beta"])), {name: draw[name] for name in names}, self.roles
         return jnp.concatenate([draw["beta"], jax.vmap(ahead)(*rows)], 1).T
 
-    def _log_bound(self, own: Latent) -> Array:
-        return jnp.log(jnp.abs(own.mean) + self.reach * jnp.exp(own.log_variance / 2))
+    def _log_bound(self, own: Latent, reach: float | None = None) -> Array:
+        return jnp.log(jnp.abs(own.mean) + (reach or self.reach) * jnp.exp(own.log_variance / 2))
 
     def _log_prior(self, own: Latent) -> Array:
         room = own.log_threshold - self._log_bound(own)
@@ -244,24 +250,32 @@ class ThresholdPrior(PairedPrior):
     def _draw_afresh(
         self, key: PRNGKeyArray, own: Latent, log_posterior: Callable[[Latent], Array]
     ) -> Latent:
-        """An idle coefficient is either tiny or under its threshold. These wide proposals join the two."""
+        """An idle coefficient is either tiny or under its threshold. These wide proposals join the two.
+
+        Half take the threshold from its prior, and half from where the path could pass it.
+        """
         width, centre = self.spread / 8, self.variance.centre - 2
 
         def placed(at: Array) -> Latent:
             return own._replace(mean=at[0], log_variance=at[1], log_threshold=at[2])
 
+        def log_bounds(at: Array) -> Array:
+            return jnp.stack([self._log_bound(placed(at)), self._log_bound(placed(at), _USUAL_REACH)])
+
         def propose(uniforms: Array) -> Array:
             log_variance = jnp.where(self.variance.free, centre + 1.2 * logit(uniforms[1]), own.log_variance)
             at = jnp.stack([width * jnp.tan(np.pi * (uniforms[0] - 0.5)), log_variance, jnp.log(uniforms[2])])
-            return at + (np.arange(3) == 2) * self._log_bound(placed(at))
+            return at + (np.arange(3) == 2) * select(uniforms[3] < 0.5, *log_bounds(at))
 
         def log_weight(at: Array) -> Array:
             variance = self.variance.free * logistic.logpdf((at[1] - centre) / 1.2)
-            log_proposal = variance - jnp.log1p((at[0] / width) ** 2) + at[2] - self._log_bound(placed(at))
+            room = at[2] - log_bounds(at)
+            threshold = jnp.logaddexp(*jnp.where(room < 0, room, -jnp.inf))
+            log_proposal = variance - jnp.log1p((at[0] / width) ** 2) + threshold
             return log_posterior(placed(at)) - log_proposal
 
         now = jnp.stack([own.mean, own.log_variance, own.log_threshold])
-        return placed(resample(key, now, propose, log_weight, 3, _CANDIDATES))
+        return placed(resample(key, now, propose, log_weight, 4, _CANDIDATES))
 
     def _propose(self, uniforms: Array, own: Latent) -> tuple[Latent, Array]:
         """Move μ, ψ or d with b held; or μ, ψ or φ with the latent path held; or rescale the lot."""

@@ -24,6 +24,15 @@ def variance_of(log_variance: Array) -> Array:
     return jnp.exp(jnp.minimum(log_variance, LARGEST_LOG_VARIANCE))
 
 
+def starting_share(predictors: int) -> float:
+    """A factor on the variances that chains start from, below one beyond 100 predictors.
+
+    Among so many, the idle ones are seldom visited, and for thousands of sweeps would hold the shared scale
+    at a start that lets them replace the noise. Those that matter rise from a small start quickly.
+    """
+    return min(1.0, (100 / predictors) ** 3)
+
+
 def random_walk(first: Array, later: Array, periods: int) -> Diagonal:
     """From the variance of the first value, and of each later step."""
     return Diagonal(jnp.ones(periods), jnp.ones(()), jnp.where(jnp.arange(periods) == 0, first, later))

@@ -18,7 +18,7 @@ from jdss.core.checks import require_positive
 from jdss.core.distributions.families import Gamma, InverseGamma
 from jdss.core.metropolis import leap, walk
 from jdss.core.statespace.diagonal import Diagonal
-from jdss.priors.rowwise.gaussian import GaussianPrior, random_walk, side_by_side, variance_of
+from jdss.priors.rowwise.gaussian import GaussianPrior, random_walk, side_by_side, starting_share, variance_of
 from jdss.priors.rowwise.hierarchy import GammaHierarchy, Hierarchy
 from jdss.priors.rowwise.prior import Role, RowsState
 
@@ -57,7 +57,7 @@ class ShrunkWalks(GaussianPrior):
         return Laws(self.level.simulate(keys[0]), self.drift.simulate(keys[1]))
 
     def start_shared(self, periods: int) -> Laws:
-        share = 1 / len(self.roles.exempt)
+        share = starting_share(count := len(self.roles.exempt)) / count
         return Laws(self.level.start(share), self.drift.start(0.1 * share / periods))
 
     def move_shared(self, key: PRNGKeyArray, shared: Laws, own: Variances) -> Laws:
