@@ -3,7 +3,7 @@
 import jax
 import numpy as np
 import pytest
-from hypothesis import given, strategies as st
+from hypothesis import example, given, strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import integrate, optimize, special, stats
 
@@ -146,8 +146,14 @@ def test_logit_beta_broadcasts_its_shapes():
     log_h=st.floats(-300, 300),
     shift=st.floats(-300, 300),
 )
+@example(p=-1933.4531125793587, log_g=299.99999999999994, log_h=299.99999999999994, shift=-299.99999999999994)
 def test_rescaling_the_parameters_rescales_the_draw(p, log_g, log_h, shift):
     g, h = np.exp([log_g, log_g - shift]), np.exp([log_h, log_h + shift])
     plain, scaled = (draw(jax.random.key(1), np.float64(p), g[i], h[i]) for i in range(2))
     assert np.isfinite(plain)
     assert_allclose(scaled, plain + shift, atol=1e-8)
+
+
+@pytest.mark.parametrize("size", [1e12, 1e40, 1e130])
+def test_a_very_narrow_law_is_normal_in_the_logarithm(size):
+    assert_uniform(stats.norm.cdf(sample(draw, 0.0, size, size) * np.sqrt(size)))

@@ -14,6 +14,8 @@ from jaxtyping import Array, ArrayLike, PRNGKeyArray
 
 # Beyond this distance, exp(d) − 1 rounds to exp(d).
 FAR = 40.0
+# Within this one, exp(d) − 1 − d would be lost to rounding, and two terms of its series give it to 11 digits.
+NEAR = 1e-5
 
 
 def log_gig_density(log_x: Array, p: ArrayLike, g: ArrayLike, h: ArrayLike) -> Array:
@@ -75,7 +77,10 @@ class _Side(NamedTuple):
     gentle: Array
 
     def fall(self, d: Array) -> Array:
-        return self._growth(d) - self.steep * d + self.gentle * (jnp.expm1(-d) + d)
+        series = d * d / 2 * (self.steep * (1 + d / 3) + self.gentle * (1 - d / 3))
+        return jnp.where(
+            d < NEAR, series, self._growth(d) - self.steep * d + self.gentle * (jnp.expm1(-d) + d)
+        )
 
     def slope(self, d: Array) -> Array:
         return self._growth(d) - self.gentle * jnp.expm1(-d)
