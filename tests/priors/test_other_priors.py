@@ -44,7 +44,7 @@ CASES = [
     (DoubleGamma(1.0, 1.0, Gamma(3.0, 1.5), 5.0), ROLES),
     (THRESHOLD, PLAIN),
     (THRESHOLD, ANCHORED),
-    (replace(THRESHOLD, reach=8.0), PLAIN),
+    (replace(THRESHOLD, reach=5.0), ANCHORED),
     (LatentThreshold(Normal(0.0, 1.0), 0.7, 0.6, reach=0.8), ROLES),
     (GAMMA_AUTOREGRESSION, PLAIN),
     (NGAR(0.7, 0.8, 0.15, 1.5, 1.0), ROLES),
